@@ -1,0 +1,1 @@
+"""The orchestrator: it holds the model conversation and drives an executor."""

@@ -1,0 +1,1 @@
+"""The gRPC contract of the executor, and its Python client."""

@@ -1,0 +1,1 @@
+"""Stubs generated from executor.proto by `make stubs`."""
