@@ -1,10 +1,18 @@
+import contextlib
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
 from support.repos import Repo
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -12,3 +20,12 @@ settings.load_profile("seeded")
 @pytest.fixture
 def repo(tmp_path):
     return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def store(tmp_path, repo):
+    """A job's private Git directory, borrowing from `repo`."""
+    with contextlib.closing(
+        Store.create(tmp_path / "store", [Repository.open(repo.path)])
+    ) as store:
+        yield store

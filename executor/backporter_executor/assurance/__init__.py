@@ -1,0 +1,1 @@
+"""Judging a backport against upstream's fix, whoever made it."""

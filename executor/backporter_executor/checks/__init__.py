@@ -1,0 +1,1 @@
+"""Builds, tests and reproducers, run in the sandbox on a stage."""

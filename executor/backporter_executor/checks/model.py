@@ -1,0 +1,38 @@
+"""What a job asks of whoever runs its checks."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The caller's hold on long work."""
+
+    on_output: Callable[[str], None] = lambda _line: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    exit_status: int
+    timed_out: bool = False
+    log_truncated: bool = False
+    changed_paths: tuple[str, ...] = ()  # tracked files that the check itself changed
+
+
+class Checker(Protocol):
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The configured checks in the order that they run: of build, test, reproducer, ptest."""
+
+    def run(self, name: str, tree: str, log: Path, watch: Watch) -> CheckRun:
+        """Bring the stage to `tree` and run one check there, writing its output to `log`.
+
+        Build output stays on the stage between runs. Tracked files that a check changed are put
+        back before the next. Raises CANCELLED once `watch` is cancelled and the check is dead.
+        """
+
+    def close(self) -> None: ...

@@ -1,0 +1,87 @@
+"""Git's objects as values."""
+
+import os
+from dataclasses import dataclass
+
+FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = "100644", "100755", "120000", "160000", "40000"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What a tree holds under one name."""
+
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_tree(self) -> bool:
+        return self.mode == TREE
+
+
+@dataclass(frozen=True)
+class Commit:
+    tree: str
+    parents: tuple[str, ...]
+    author: str  # "Name <address> seconds zone", as is `committer`
+    committer: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.message)
+
+
+def subject_of(message: str) -> str:
+    return " ".join(message.strip().split("\n\n")[0].split())
+
+
+def decode_text(data: bytes, encoding: str = "utf-8") -> str:
+    """Text in `encoding`, or else in Latin-1, which old sources and messages often are."""
+    try:
+        return data.decode(encoding)
+    except (UnicodeDecodeError, LookupError):
+        return data.decode("latin-1")
+
+
+def parse_commit(data: bytes) -> Commit:
+    head, _, body = data.partition(b"\n\n")
+    headers = [line.partition(b" ")[::2] for line in head.split(b"\n")]
+    named = dict(headers)
+    encoding = named.get(b"encoding", b"utf-8").decode("latin-1")
+    return Commit(
+        tree=named[b"tree"].decode(),
+        parents=tuple(value.decode() for name, value in headers if name == b"parent"),
+        author=decode_text(named.get(b"author", b""), encoding),
+        committer=decode_text(named.get(b"committer", b""), encoding),
+        message=decode_text(body, encoding),
+    )
+
+
+def format_commit(commit: Commit) -> bytes:
+    parents = "".join(f"parent {parent}\n" for parent in commit.parents)
+    people = f"author {commit.author}\ncommitter {commit.committer}\n"
+    return f"tree {commit.tree}\n{parents}{people}\n{commit.message}".encode(errors="replace")
+
+
+def parse_tree(data: bytes, oid_bytes: int) -> dict[str, Entry]:
+    entries, start = {}, 0
+    while start < len(data):
+        end = data.index(b"\0", start) + 1
+        mode, _, name = os.fsdecode(data[start : end - 1]).partition(" ")
+        start = end + oid_bytes
+        entries[name] = Entry(mode.lstrip("0"), data[end:start].hex())
+    return entries
+
+
+def format_tree(entries: dict[str, Entry]) -> bytes:
+    def git_order(name: str) -> bytes:
+        return os.fsencode(f"{name}/" if entries[name].is_tree else name)
+
+    return b"".join(
+        os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid)
+        for name in sorted(entries, key=git_order)
+    )

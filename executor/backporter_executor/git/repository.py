@@ -1,0 +1,109 @@
+"""A repository that somebody else owns: where its parts are, and what its names mean."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.git.process import Git, GitError
+
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase or am",
+    "sequencer": "cherry-pick or revert",
+}
+_ANY_STATUS = range(256)
+
+
+@dataclass(frozen=True)
+class Repository:
+    git_dir: Path
+    common_dir: Path  # differs from git_dir in a linked worktree
+    work_tree: Path | None  # None when bare
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """The repository whose root is exactly `path`. Folders above it are never searched."""
+        root = path.resolve()
+        link = root / ".git"
+        try:
+            if link.is_file():
+                target = os.fsdecode(link.read_bytes()).strip().removeprefix("gitdir: ")
+                git_dir = (root / target).resolve()
+            else:
+                git_dir = link if link.is_dir() else root
+            common_dir = git_dir
+            if (pointer := git_dir / "commondir").is_file():
+                common_dir = (git_dir / os.fsdecode(pointer.read_bytes()).strip()).resolve()
+            is_repository = (git_dir / "HEAD").is_file() and (common_dir / "objects").is_dir()
+        except OSError as error:
+            raise ExecutorError(Code.BAD_WORKSPACE, f"{path}: {error.strerror}") from error
+        if not is_repository:
+            problem = "is not the top of a Git repository" if root.exists() else "does not exist"
+            raise ExecutorError(Code.BAD_WORKSPACE, f"{path} {problem}")
+        return cls(git_dir, common_dir, None if git_dir == root else root)
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        """The repository's own settings. Git gives section and key names in lower case."""
+        try:
+            listing = Git(self.git_dir).run("config", "--list", "-z").fields
+        except GitError as error:
+            raise ExecutorError(Code.BAD_WORKSPACE, str(error)) from error
+        return dict(setting.partition("\n")[::2] for setting in listing)
+
+    @cached_property
+    def git(self) -> Git:
+        """Git on the repository itself. Filters have free names, so each is looked up and cut."""
+        drivers = {key.rpartition(".")[0] for key in self.config if key.startswith("filter.")}
+        off = {"clean": "", "smudge": "", "process": "", "required": "false"}
+        settings = {f"{driver}.{key}": value for driver in drivers for key, value in off.items()}
+        return Git(self.git_dir, self.work_tree, settings)
+
+    @property
+    def object_format(self) -> str:
+        return self.config.get("extensions.objectformat", "sha1")
+
+    def resolve(self, revision: str) -> str | None:
+        """The id of the commit that `revision` names here."""
+        if not revision or revision.startswith("-") or not revision.isprintable():
+            return None
+        if digits := re.fullmatch(r"[0-9a-fA-F]{7,64}", revision):
+            # Ask for objects by id: a branch with the name of a hash must not stand in for one.
+            ids = self.git.run("rev-parse", f"--disambiguate={digits[0].lower()}").text.split()
+            commits = set(filter(None, map(self._peel, ids)))
+            return commits.pop() if len(commits) == 1 else None
+        return self._peel(revision)
+
+    def _peel(self, name: str) -> str | None:
+        verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        found = self.git.run(*verify, ok=_ANY_STATUS)
+        return found.text if found.status == 0 and found.text.isalnum() else None
+
+    def head_ref(self) -> str:
+        """The branch that is checked out, or HEAD when detached."""
+        return self.git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text or "HEAD"
+
+    def operation_under_way(self) -> str | None:
+        under_way = (name for mark, name in _OPERATIONS.items() if (self.git_dir / mark).exists())
+        return next(under_way, None)
+
+    def shallow_commits(self) -> list[str]:
+        listing = self.common_dir / "shallow"
+        return listing.read_text().split() if listing.is_file() else []
+
+    def tips(self) -> list[str]:
+        """What the branches point to, here and in the repositories that this one borrows from."""
+        git_dirs = [self.common_dir]
+        if (alternates := self.common_dir / "objects/info/alternates").is_file():
+            lines = os.fsdecode(alternates.read_bytes()).splitlines()
+            git_dirs += [(self.common_dir / "objects" / line).resolve().parent for line in lines]
+        listing = ("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
+        gits = [Git(git_dir) for git_dir in git_dirs if (git_dir / "HEAD").is_file()]
+        return sorted({tip for git in gits for tip in git.run(*listing).text.split()})

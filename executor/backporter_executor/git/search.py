@@ -1,0 +1,47 @@
+"""Literal search over a tree."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backporter_executor.git.objects import decode_text
+from backporter_executor.git.store import Store
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    line: int
+    text: str
+
+
+def grep(
+    store: Store,
+    tree: str,
+    texts: Sequence[str],
+    *,
+    paths: Sequence[str] = (),
+    whole_words: bool = False,
+    limit: int = 4 << 20,
+) -> tuple[list[Hit], bool]:
+    """The lines of text files that hold any of `texts`, and whether `limit` bytes cut the list."""
+    options = ["--word-regexp"] if whole_words else []
+    found = store.git.run(
+        *("grep", "--fixed-strings", "--line-number", "--null", "-I", "--no-textconv", *options),
+        *("-f", "-", tree, "--", *paths),
+        stdin=b"".join(spelling + b"\n" for text in texts for spelling in _spellings(text)),
+        ok=(0, 1),
+        limit=limit,
+    )
+    hits, start, data = [], 0, found.data
+    while (path_end := data.find(b"\0", start)) >= 0 and (end := data.find(b"\n", path_end)) >= 0:
+        number, _, text = data[path_end + 1 : end].partition(b"\0")
+        path = os.fsdecode(data[start + len(tree) + 1 : path_end])
+        hits.append(Hit(path, int(number), decode_text(text).removesuffix("\r")))
+        start = end + 1
+    return hits, found.truncated
+
+
+def _spellings(text: str) -> set[bytes]:
+    latin = {text.encode("latin-1")} if max(text, default="") <= "\xff" else set()
+    return {text.encode(errors="surrogateescape"), *latin}

@@ -1,0 +1,198 @@
+"""A private Git directory that borrows the objects of other repositories, and nothing else."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+import threading
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.git import objects
+from backporter_executor.git.objects import Commit, Entry
+from backporter_executor.git.process import Git, GitError
+from backporter_executor.git.repository import Repository
+
+MAX_FILE_BYTES = 64 << 20
+_CACHED_TREES = 512
+
+Difference = dict[str, tuple[Entry | None, Entry | None]]
+
+
+class Store:
+    """Reads objects through one long-lived Git process, and writes them with none."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.git = Git(path)
+        self.object_format = "sha256" if "sha256" in (path / "config").read_text() else "sha1"
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._trees: dict[str, dict[str, Entry]] = {}
+        self.empty_tree = self._write("tree", b"")
+
+    @classmethod
+    def create(cls, path: Path, borrowed: Sequence[Repository]) -> Self:
+        formats = {repository.object_format for repository in borrowed} or {"sha1"}
+        if len(formats) > 1:
+            raise ExecutorError(
+                Code.BAD_WORKSPACE,
+                "one repository uses SHA-1 and another SHA-256: give the fix as a patch file",
+            )
+        for folder in ("objects/info", "refs", "info"):
+            (path / folder).mkdir(parents=True)
+        (path / "HEAD").write_text("ref: refs/heads/unborn\n")
+        (path / "config").write_text(
+            "[core]\nrepositoryformatversion = 1\nbare = true\n"
+            f"[extensions]\nobjectformat = {formats.pop()}\n"
+        )
+        (path / "objects/info/alternates").write_bytes(
+            b"".join(bytes(repository.common_dir / "objects") + b"\n" for repository in borrowed)
+        )
+        store = cls(path)
+        store._mark_shallow({oid for each in borrowed for oid in each.shallow_commits()})
+        return store
+
+    def _mark_shallow(self, commits: set[str]) -> None:
+        # One repository may hold the history that another was cut off from.
+        cut = [c for c in commits if self.has(c) and not all(map(self.has, self.commit(c).parents))]
+        if cut:
+            (self.path / "shallow").write_text("".join(f"{oid}\n" for oid in sorted(cut)))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._reader:
+                with self._reader:
+                    self._reader.kill()
+            self._reader = None
+
+    def has(self, oid: str) -> bool:
+        return self._ask("info", oid) is not None
+
+    def size(self, oid: str) -> int:
+        return self._require("info", oid)[0]
+
+    def read(self, oid: str) -> bytes:
+        """An object's content. NOT_FOUND if no repository holds it, TOO_LARGE past 64 MiB."""
+        if (size := self.size(oid)) > MAX_FILE_BYTES:
+            raise ExecutorError(Code.TOO_LARGE, f"a file of {size} bytes is over the 64 MiB limit")
+        return self._require("contents", oid)[1]
+
+    def commit(self, oid: str) -> Commit:
+        return objects.parse_commit(self.read(oid))
+
+    def entries(self, tree: str) -> Mapping[str, Entry]:
+        if (found := self._trees.get(tree)) is None:
+            if len(self._trees) >= _CACHED_TREES:
+                self._trees.clear()
+            found = self._trees[tree] = objects.parse_tree(self.read(tree), len(tree) // 2)
+        return found
+
+    def entry(self, tree: str, path: str) -> Entry | None:
+        found: Entry | None = Entry(objects.TREE, tree)
+        for name in path.split("/") if path else ():
+            found = self.entries(found.oid).get(name) if found and found.is_tree else None
+        return found
+
+    def file(self, tree: str, path: str) -> bytes | None:
+        """The content of the regular file at `path`, if there is one."""
+        entry = self.entry(tree, path)
+        return self.read(entry.oid) if entry and entry.is_file else None
+
+    def walk(self, tree: str) -> Iterator[tuple[str, Entry]]:
+        """Everything but folders. This costs the size of the tree."""
+        for line in self.git.run("ls-tree", "-r", "-z", tree).fields:
+            details, _, path = line.partition("\t")
+            mode, _, oid = details.split()
+            yield path, Entry(mode, oid)
+
+    def diff(self, old_tree: str, new_tree: str) -> Difference:
+        """Each path that differs, with its entry before and after. Renames are not paired."""
+        found: Difference = {}
+        old, new = self.entries(old_tree), self.entries(new_tree)
+        for name in sorted(n for n in old.keys() | new.keys() if old.get(n) != new.get(n)):
+            sides = old.get(name), new.get(name)
+            before, after = (None if side and side.is_tree else side for side in sides)
+            if before or after:
+                found[name] = before, after
+            subtrees = [side.oid if side and side.is_tree else self.empty_tree for side in sides]
+            if subtrees[0] != subtrees[1]:
+                found |= {f"{name}/{path}": pair for path, pair in self.diff(*subtrees).items()}
+        return found
+
+    def write_blob(self, data: bytes) -> str:
+        return self._write("blob", data)
+
+    def write_commit(self, commit: Commit) -> str:
+        return self._write("commit", objects.format_commit(commit))
+
+    def edit(self, tree: str, changes: Mapping[str, Entry | None]) -> str:
+        """`tree` with each path set, or removed where None. Folders come and go as needed."""
+        entries = dict(self.entries(tree))
+        below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
+        for path, entry in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                below[name][rest] = entry
+            elif entry is None and name in entries and not entries[name].is_tree:
+                del entries[name]
+        for name, inner in below.items():
+            self._edit_folder(entries, name, inner)
+        for name, entry in changes.items():
+            if entry and "/" not in name:
+                if name in entries and entries[name].is_tree:
+                    raise ExecutorError(Code.WRONG_STATE, f"{name} is a folder in this tree")
+                entries[name] = entry
+        return self._write("tree", objects.format_tree(entries))
+
+    def _edit_folder(
+        self, entries: dict[str, Entry], name: str, changes: Mapping[str, Entry | None]
+    ) -> None:
+        folder = entries.get(name, Entry(objects.TREE, self.empty_tree))
+        if not folder.is_tree:
+            if any(changes.values()):
+                raise ExecutorError(Code.WRONG_STATE, f"{name} is not a folder in this tree")
+        elif (edited := self.edit(folder.oid, changes)) == self.empty_tree:
+            entries.pop(name, None)
+        else:
+            entries[name] = Entry(objects.TREE, edited)
+
+    def _write(self, kind: str, data: bytes) -> str:
+        raw = f"{kind} {len(data)}\0".encode() + data
+        oid = hashlib.new(self.object_format, raw).hexdigest()
+        target = self.path / "objects" / oid[:2] / oid[2:]
+        if not target.exists():
+            target.parent.mkdir(exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as draft:
+                draft.write(zlib.compress(raw, 1))
+            os.replace(draft.name, target)
+        return oid
+
+    def _require(self, command: str, oid: str) -> tuple[int, bytes]:
+        if found := self._ask(command, oid):
+            return found
+        raise ExecutorError(
+            Code.NOT_FOUND, f"object {oid} is missing: the clone is partial or shallow, so fetch it"
+        )
+
+    def _ask(self, command: str, oid: str) -> tuple[int, bytes] | None:
+        if not oid.isalnum():
+            raise ValueError(f"not an object id: {oid!r}")
+        with self._lock:
+            if not self._reader or self._reader.poll() is not None:
+                self._reader = self.git.start("cat-file", "--batch-command", quiet=True)
+            requests, replies = self._reader.stdin, self._reader.stdout
+            assert requests and replies
+            requests.write(f"{command} {oid}\n".encode())
+            requests.flush()
+            header = replies.readline().split()
+            if not header:
+                raise GitError("cat-file", f"it stopped at object {oid}")
+            if len(header) < 3:
+                return None
+            size = int(header[2])
+            return size, replies.read(size + 1)[:-1] if command == "contents" else b""

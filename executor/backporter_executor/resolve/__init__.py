@@ -1,0 +1,1 @@
+"""Carrying a fix onto a tree with no model: a three-way merge, then rules."""

@@ -1,0 +1,57 @@
+"""Conflict markers that no line of the file itself can be mistaken for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+_MARKER_LIKE = re.compile(rb"^(?:<{7,}|\|{7,}|={7,}|>{7,})", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The three versions of one conflicting stretch, as lines with their endings."""
+
+    ours: Sequence[bytes]
+    base: Sequence[bytes]
+    theirs: Sequence[bytes]
+
+
+@dataclass(frozen=True)
+class Region:
+    start_line: int  # the opening marker, counted from 1
+    end_line: int  # the closing marker
+    sides: Sides
+
+
+def safe_marker_size(contents: Iterable[bytes]) -> int:
+    """Git's usual 7, or more where the text has such a run, as under a heading."""
+    taken = {len(run) for content in contents for run in _MARKER_LIKE.findall(content)}
+    return min(set(range(7, 8 + len(taken))) - taken)
+
+
+def mark(sides: Sides, size: int, newline: bytes = b"\n") -> list[bytes]:
+    """The lines of one region."""
+    lines = [
+        *(b"<" * size + b" stable", *sides.ours),
+        *(b"|" * size + b" upstream before the fix", *sides.base),
+        *(b"=" * size, *sides.theirs),
+        b">" * size + b" upstream after the fix",
+    ]
+    return [line if line.endswith(b"\n") else line + newline for line in lines]
+
+
+def marker_of(line: bytes, size: int) -> bytes | None:
+    """The character of the marker that `line` is, if it is one."""
+    run = _MARKER_LIKE.match(line)
+    return line[:1] if run and run.end() == size and not line[size : size + 1].strip() else None
+
+
+def find_regions(lines: Sequence[bytes], size: int) -> tuple[list[Region], bool]:
+    """The whole regions, and whether some marker belongs to none."""
+    marks = [(n, kind) for n, line in enumerate(lines) if (kind := marker_of(line, size))]
+    regions = []
+    for match in re.finditer(rb"<\|=>", b"".join(kind for _, kind in marks)):
+        ours, base, theirs, end = (n for n, _ in marks[match.start() : match.end()])
+        sides = Sides(lines[ours + 1 : base], lines[base + 1 : theirs], lines[theirs + 1 : end])
+        regions.append(Region(ours + 1, end + 1, sides))
+    return regions, len(marks) != 4 * len(regions)

@@ -1,0 +1,48 @@
+"""What comes of carrying one fix onto a tree."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from backporter_executor.fixes.model import Change
+from backporter_executor.git.objects import Entry
+
+ConflictKind = Literal["content", "both_added", "missing_here", "deleted_by_fix", "unmergeable"]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A resolution that a rule was not sure enough to apply."""
+
+    rule: str
+    theirs: str  # upstream's side of the region that it is for, which outlives renumbering
+    text: str
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: str
+    upstream_path: str
+    kind: ConflictKind
+    base: Entry | None
+    ours: Entry | None
+    theirs: Entry | None
+    marker_size: int = 7
+    suggestions: tuple[Suggestion, ...] = ()
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """One thing that was done otherwise than upstream did it, in a sentence for the reviewer."""
+
+    rule: str
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Carried:
+    tree: str  # with markers in each file whose conflict has regions
+    changes: tuple[Change, ...]  # all of upstream's, those that were left out included
+    conflicts: tuple[Conflict, ...] = ()
+    adaptations: tuple[Adaptation, ...] = ()
+    used_rules: bool = False  # False when a three-way merge alone gave `tree`

@@ -1,0 +1,43 @@
+"""The one error that an executor raises and its client sees."""
+
+from enum import StrEnum
+
+CODE_METADATA_KEY = "backporter-error-code"
+
+
+class Code(StrEnum):
+    """The closed set of causes. `ErrorCode` in executor.proto says what each means."""
+
+    INVALID_ARGUMENT = "INVALID_ARGUMENT"
+    BAD_WORKSPACE = "BAD_WORKSPACE"
+    BAD_PATCH = "BAD_PATCH"
+    UNKNOWN_WORKSPACE = "UNKNOWN_WORKSPACE"
+    UNKNOWN_REVISION = "UNKNOWN_REVISION"
+    UNKNOWN_JOB = "UNKNOWN_JOB"
+    NOT_FOUND = "NOT_FOUND"
+    OUT_OF_SCOPE = "OUT_OF_SCOPE"
+    STALE_HASH = "STALE_HASH"
+    WRONG_STATE = "WRONG_STATE"
+    NOT_FINISHED = "NOT_FINISHED"
+    LOCAL_CHANGES = "LOCAL_CHANGES"
+    BASE_MOVED = "BASE_MOVED"
+    TOO_LARGE = "TOO_LARGE"
+    BUSY = "BUSY"
+    DISK_FULL = "DISK_FULL"
+    UNAUTHENTICATED = "UNAUTHENTICATED"
+    FORBIDDEN = "FORBIDDEN"
+    UNSUPPORTED = "UNSUPPORTED"
+    SANDBOX_UNAVAILABLE = "SANDBOX_UNAVAILABLE"
+    ENVIRONMENT = "ENVIRONMENT"
+    CANCELLED = "CANCELLED"
+    INTERNAL = "INTERNAL"
+    UNAVAILABLE = "UNAVAILABLE"
+    BAD_REPLY = "BAD_REPLY"
+
+
+class ExecutorError(Exception):
+    """A refused or failed call. The job is as it was before the call."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
