@@ -1,0 +1,1 @@
+"""Everything that depends on which model server answers. See docs/models.md."""

@@ -1,0 +1,101 @@
+"""The values that callers exchange with a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+Message = Json  # as in Chat Completions
+Tool = Json  # {"type": "function", "function": {"name", "description", "parameters"}}
+# Takes a kind and its details, which are redacted JSON and hold no reasoning.
+OnEvent = Callable[[str, Json], None]
+
+
+def ignore_event(kind: str, details: Json) -> None:
+    """For a caller that keeps no record."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    turns: int = 0
+    request_bytes: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0  # part of input_tokens
+    reasoning_tokens: int = 0  # part of output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """With an `error`, do not run the call: send the error back as its result."""
+
+    id: str
+    name: str
+    arguments: Json
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """With no `calls`, the model only talks, even after a correction."""
+
+    messages: list[Message]  # to append: any corrections, then the assistant's; holds reasoning
+    text: str  # safe to show
+    calls: list[ToolCall]
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: Sequence[Message]
+    tools: Sequence[Tool] = ()
+    model: str | None = None  # instead of that of the settings
+    tool_choice: str | Json = "auto"
+    # Fields of the body that override the settings: max_tokens, temperature, top_p,
+    # reasoning_effort, parallel_tool_calls, response_format.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    carry: Mapping[str, str] = field(default_factory=dict)  # of the previous turn's `Done`
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool["function"]["name"] for tool in self.tools]
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasoningDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class CallDelta:
+    """A piece of the arguments of call number `index`. Run a call only once `Done` lists it."""
+
+    index: int
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Done:
+    """The last item of a stream that did not fail."""
+
+    message: Message  # the assistant's, with whatever the server needs replayed
+    calls: list[ToolCall]
+    finish_reason: str  # stop, tool_calls, length or content_filter
+    usage: Usage
+    carry: dict[str, str]  # text that the next turn may complete into a tool call
+
+
+Delta = TextDelta | ReasoningDelta | CallDelta | Done

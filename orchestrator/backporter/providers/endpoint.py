@@ -1,0 +1,78 @@
+"""Where requests may go."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from backporter.errors import UsageError
+
+_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """An API root that has passed the rules of `parse`."""
+
+    origin: str
+    path: str
+    loopback: bool
+
+    @classmethod
+    def parse(
+        cls,
+        url: str,
+        where: str = "the model's URL",
+        *,
+        allow_remote: bool = False,
+        allow_insecure_http: bool = False,
+    ) -> "Endpoint":
+        scheme, host, port, path = _split(url, where)
+        if path.endswith("/chat/completions"):
+            raise UsageError(f"{where} must be the API root: leave out /chat/completions")
+        if path.endswith("/v1/v1"):
+            raise UsageError(f"{where} has /v1 twice: leave one out")
+        loopback = _is_loopback(host)
+        if not loopback and not allow_remote:
+            raise UsageError(
+                f"{where} is on another machine, {host}, which would see source and build output; "
+                "to agree, pass --openai-allow-remote or set allow_remote_endpoint in the profile"
+            )
+        if not loopback and scheme == "http" and not allow_insecure_http:
+            raise UsageError(
+                f"{where} would send source and key to {host} unencrypted; "
+                "use https, or pass --openai-allow-insecure-remote-http"
+            )
+        origin = f"{scheme}://[{host}]" if ":" in host else f"{scheme}://{host}"
+        return cls(origin if port == _PORTS[scheme] else f"{origin}:{port}", path, loopback)
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.path
+
+    @property
+    def native_url(self) -> str | None:
+        """The root of the server's own API, if the /v1 beside it gives it away."""
+        return self.url.removesuffix("/v1") if self.path.endswith("/v1") else None
+
+
+def _split(url: str, where: str) -> tuple[str, str, int, str]:
+    malformed = UsageError(f"{where} must be a URL such as http://127.0.0.1:11434/v1")
+    try:
+        parts = urlsplit(url)
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port
+    except ValueError:
+        raise malformed from None
+    if "@" in parts.netloc or "?" in url or "#" in url:
+        raise UsageError(f"{where} must have no user, password, query or fragment")
+    plain = re.fullmatch(r"[\w.:-]+", host) and re.fullmatch(r"[!-\[\]-~]*", parts.path)
+    if parts.scheme not in _PORTS or port == 0 or not plain or ".." in parts.path:
+        raise malformed
+    return parts.scheme, host, port or _PORTS[parts.scheme], parts.path.rstrip("/")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

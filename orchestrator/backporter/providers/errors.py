@@ -1,0 +1,125 @@
+"""How a provider fails, and which failures another model may take over."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Literal
+
+from backporter.errors import BackporterError
+from backporter.providers.settings import Fallback
+
+
+class Code(StrEnum):
+    AUTH = "PROVIDER_AUTH"
+    MODEL_NOT_FOUND = "PROVIDER_MODEL_NOT_FOUND"
+    REQUEST_REJECTED = "PROVIDER_REQUEST_REJECTED"
+    TOOL_PROTOCOL_UNSUPPORTED = "PROVIDER_TOOL_PROTOCOL_UNSUPPORTED"
+    REASONING_PROTOCOL_UNSUPPORTED = "PROVIDER_REASONING_PROTOCOL_UNSUPPORTED"
+    RESPONSE_TRUNCATED = "PROVIDER_RESPONSE_TRUNCATED"
+    MALFORMED_RESPONSE = "PROVIDER_MALFORMED_RESPONSE"
+    RESPONSE_TOO_LARGE = "PROVIDER_RESPONSE_TOO_LARGE"
+    CONNECT_TIMEOUT = "PROVIDER_CONNECT_TIMEOUT"
+    READ_TIMEOUT = "PROVIDER_READ_TIMEOUT"
+    RATE_LIMIT = "PROVIDER_RATE_LIMIT"
+    SERVER_ERROR = "PROVIDER_SERVER_ERROR"
+    CONNECTION_LOST = "PROVIDER_CONNECTION_LOST"
+    DEADLINE_EXHAUSTED = "PROVIDER_DEADLINE_EXHAUSTED"
+
+
+class Fault(Enum):
+    """A cause, finer than the code, that a changed request can get round."""
+
+    OVERFLOW = auto()
+    SLIP = auto()
+    LEAK = auto()
+    CUT_OFF = auto()
+    NO_TOOLS = auto()
+    CONTENT_ARRAY = auto()
+    TOKEN_FIELD = auto()
+    CALL_ID = auto()
+    TURN_ORDER = auto()
+    REASONING_REPLAY = auto()
+
+
+_TIMEOUTS = {Code.CONNECT_TIMEOUT, Code.READ_TIMEOUT}
+_PASSING = _TIMEOUTS | {
+    Code.RATE_LIMIT,
+    Code.SERVER_ERROR,
+    Code.CONNECTION_LOST,
+    Code.DEADLINE_EXHAUSTED,
+}
+_ADVICE = {
+    Code.AUTH: "Put a valid key in the variable that --openai-api-key-env names.",
+    Code.MODEL_NOT_FOUND: "Check --model, and that --openai-base-url is the API root.",
+    Code.REQUEST_REJECTED: "Describe the server in the [capabilities] of a profile.",
+    Code.TOOL_PROTOCOL_UNSUPPORTED: "Choose a model and a chat template that support tools.",
+    Code.REASONING_PROTOCOL_UNSUPPORTED: (
+        "Leave out --openai-reasoning-effort, or correct the reasoning keys in [capabilities]."
+    ),
+    Code.RESPONSE_TRUNCATED: (
+        "Raise --openai-max-output-tokens, or lower --openai-reasoning-effort."
+    ),
+    Code.MALFORMED_RESPONSE: "Check that --openai-base-url is a Chat Completions API root.",
+    Code.RESPONSE_TOO_LARGE: "Lower --openai-max-output-tokens, or raise max_response_bytes.",
+    Code.CONNECT_TIMEOUT: "Check --openai-base-url, or raise --openai-connect-timeout.",
+    Code.READ_TIMEOUT: "Raise --openai-request-timeout, or choose a faster model.",
+    Code.RATE_LIMIT: "Try again later, or raise the account's limit.",
+    Code.SERVER_ERROR: "Look in the server's log, and try again.",
+    Code.CONNECTION_LOST: "Check that the server is running at --openai-base-url.",
+    Code.DEADLINE_EXHAUSTED: "Raise --session-timeout.",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is kept of a failed exchange: bounded, redacted, and never a request header."""
+
+    status: int | None = None
+    request_id: str | None = None
+    retry_after: float | None = None
+    response_sha256: str | None = None
+    excerpt: str = ""
+    request_features: tuple[str, ...] = ()
+
+
+class ProviderError(BackporterError):
+    """Reads as one line: what happened, then what to change."""
+
+    def __init__(
+        self,
+        code: Code,
+        problem: str,
+        advice: str | None = None,
+        *,
+        evidence: Evidence | None = None,
+        fault: Fault | None = None,
+    ) -> None:
+        self.advice = advice or _ADVICE[code]
+        self.evidence = evidence or Evidence()
+        self.fault = fault
+        super().__init__(f"{problem.rstrip('.')}. {self.advice}", code.value)
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may succeed later. If not, the fault is one of dialect."""
+        return self.code in _PASSING
+
+
+def may_fall_back(
+    fallback: Fallback | None,
+    failure: ProviderError | Literal["no_progress", "budget", "check_failed"],
+    *,
+    remaining_seconds: float,
+    mutated: bool,
+) -> bool:
+    """`mutated`: the first model changed the job. Failures not listed here never fall back."""
+    if fallback is None or remaining_seconds < fallback.min_remaining_seconds:
+        return False
+    if mutated and not fallback.preserve_mutations:
+        return False
+    if not isinstance(failure, ProviderError):
+        return failure in ("no_progress", "budget", "check_failed")
+    if failure.code in _TIMEOUTS:
+        return fallback.allow_timeout
+    if failure.code == Code.RATE_LIMIT:
+        return fallback.allow_rate_limit
+    return failure.code not in (Code.AUTH, Code.DEADLINE_EXHAUSTED, Code.RESPONSE_TOO_LARGE)
