@@ -1,0 +1,58 @@
+"""What a file is for, told from its path.
+
+In doubt a file is code: an edit that is left out of code is a finding, and one that is left out of
+the docs is only a remark.
+"""
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal
+
+PathKind = Literal["code", "test", "docs", "changelog"]
+
+# Not "testing" or "test" below the top levels: numpy.testing and django.test are products.
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests|testsuite|test[-_]suite|testdata|unit[-_]?tests?|regress|__tests__)/"
+    r"|^(test|t|fuzz|fuzzing)/|(^|/)src/test/"
+)
+_NESTED_TEST_FOLDER = re.compile(r"(^|/)test/")
+_TEST_NAME = re.compile(r"test_.+\.py|conftest\.py|.+_(unit)?test\.(cc|cpp|go|py)|.+\.test\.[jt]s")
+_TEST_LIKE_NAME = re.compile(r"test.+|.+[-_]tests?\.\w+")
+
+_PROSE = r"(\.(md|markdown|rst|txt|adoc))?(\.in)?"
+_CHANGELOG_NAME = re.compile(
+    rf"(news|changes|change[-_]?log|history|release[-_]?notes)([-._]v?\d[\d.x]*|\.old)?{_PROSE}"
+)
+_CHANGELOG_FOLDER = re.compile(r"(^|/)(changelog(\.d|s)?|news(fragments|\.d)|release[-_]?notes)/")
+_DOCS_NAME = re.compile(rf"(readme|authors|thanks|todo|credits|contributors|known_bugs){_PROSE}")
+_DOCS_SUFFIX = re.compile(r".+\.(md|markdown|rst|adoc|texi|texinfo|pod|man)(\.in)?")
+_MANUAL_PAGE = re.compile(r"(?!.*\.so\.).*[a-z_][a-z_\d]*\.[1-9](\.in)?")
+_DOCS_FOLDER = re.compile(r"(^|/)(docs?|documentation|man)/")
+# Prose in a folder of docs, but maybe a template or a table anywhere else.
+_TEXT_SUFFIX = re.compile(r".+\.(txt|html?|xml|sgml|css|png|jpg|gif|svg|pdf|yo)(\.in)?")
+_BUILD_TEXT = re.compile(r"cmakelists\.txt|meson_options\.txt|(requirements|constraints).*\.txt")
+
+
+def kind_of(path: str) -> PathKind:
+    lower = path.lower()
+    name = PurePosixPath(lower).name
+    if _is_test(lower, name):
+        return "test"
+    # A program may be called `history` or `news`; a changelog has a capital letter or a suffix.
+    may_be_prose = "." in name or not PurePosixPath(path).name.islower() or name == "changelog"
+    if may_be_prose and _CHANGELOG_NAME.fullmatch(name):
+        return "changelog"
+    is_text = bool(_TEXT_SUFFIX.fullmatch(name)) and not _BUILD_TEXT.fullmatch(name)
+    is_docs = bool(_DOCS_SUFFIX.fullmatch(name) or _MANUAL_PAGE.fullmatch(name))
+    if _CHANGELOG_FOLDER.search(lower) and (is_text or is_docs):
+        return "changelog"
+    if is_docs or (may_be_prose and _DOCS_NAME.fullmatch(name)):
+        return "docs"
+    is_bare_title = "." not in name and PurePosixPath(path).name.isupper()
+    return "docs" if _DOCS_FOLDER.search(lower) and (is_text or is_bare_title) else "code"
+
+
+def _is_test(path: str, name: str) -> bool:
+    if _TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(name):
+        return True
+    return bool(_NESTED_TEST_FOLDER.search(path) and _TEST_LIKE_NAME.fullmatch(name))

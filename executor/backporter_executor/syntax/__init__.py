@@ -1,0 +1,1 @@
+"""Source files as tokens, statements and definitions, whatever their layout."""

@@ -1,0 +1,73 @@
+"""Any other language: each line is a statement, and indentation makes the blocks."""
+
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from backporter_executor.syntax.model import Outline, Statement, Token, TokenKind
+
+# A line such as `# include <x.h>` may be C, inside a configure script.
+_HASH = r"#(?!!|\s*(?:include|define|undef|if|ifdef|ifndef|elif|else|endif|error)\b)"
+_MAKE = r"(^|/)(GNU)?[Mm]akefile[^/]*$|\.(mk|mak|am)$"
+_SCRIPTS = r"(^|/)(CMakeLists\.txt|meson\.build|meson_options\.txt)$|\.(sh|bash|cmake|pl|pm|rb)$"
+_AUTOCONF = r"(^|/)configure\.in$|\.(ac|m4)$"
+_BRACED = r"\.(go|rs|java|kt|[cm]?js|ts|cs|swift|php)$"
+_COMMENTS = (
+    (_AUTOCONF, rf"dnl\b|{_HASH}"),
+    (rf"{_MAKE}|{_SCRIPTS}|\.(py|ya?ml|toml)$", _HASH),
+    (_BRACED, r"//(?!go:| \+build)"),
+)
+_FREE_FORM = re.compile(f"{_SCRIPTS}|{_AUTOCONF}|{_BRACED}")
+
+_QUOTED = r""" "(?:\\.|[^"\\])*+"? | '(?:\\.|[^'\\])*+'? """
+_TOKEN = re.compile(
+    rf"(?P<string>{_QUOTED}) | (?P<name>[A-Za-z_]\w*) | (?P<number>\d\w*) | (?P<operator>\S)",
+    re.ASCII | re.VERBOSE,
+)
+# Spaces between words may matter, as in the shell's `a = b`. How many there are does not.
+_WORD = re.compile(rf"""(?: {_QUOTED} | \\. | \S )+""", re.ASCII | re.VERBOSE)
+
+
+def tokenize(path: str, text: str, start: int = 0) -> list[Token]:
+    tokens = []
+    for number, offset, line, is_comment in _lines(path, text, start):
+        if is_comment:
+            indent = len(line) - len(line.lstrip())
+            tokens.append(Token(line[indent:], "comment", number, offset + indent))
+        else:
+            tokens += [
+                Token(match[0], cast(TokenKind, match.lastgroup), number, offset + match.start())
+                for match in _TOKEN.finditer(line)
+            ]
+    return tokens
+
+
+def outline(path: str, text: str, start: int = 0) -> Outline:
+    statements: list[Statement] = []
+    heads: list[tuple[int, int]] = []  # the indentation and the index of each open block's head
+    keeps_indentation = not _FREE_FORM.search(path)
+    is_continued = False
+    for number, _, line, is_comment in _lines(path, text, start):
+        words = _WORD.findall(line)
+        # After a backslash, even a blank line or a comment has an effect: it ends the command.
+        if (is_comment or not words) and not is_continued:
+            continue
+        is_continued = line.endswith("\\")
+        indentation = line[: len(line) - len(line.lstrip(" \t"))]
+        width = len(indentation.expandtabs())
+        while heads and heads[-1][0] >= width:
+            heads.pop()
+        if not words or (keeps_indentation and indentation):
+            words.insert(0, indentation)
+        parent = heads[-1][1] if heads else -1
+        statements.append(Statement(tuple(words), number, number, len(heads), parent))
+        heads.append((width, len(statements) - 1))
+    return Outline(statements, [])
+
+
+def _lines(path: str, text: str, offset: int) -> Iterator[tuple[int, int, str, bool]]:
+    marks = (mark for paths, mark in _COMMENTS if re.search(paths, path))
+    comment = re.compile(rf"[ \t]*(?:{next(marks, '(?!)')})")
+    for number, line in enumerate(text[offset:].split("\n"), 1):
+        yield number, offset, line.removesuffix("\r"), bool(comment.match(line))
+        offset += len(line) + 1
