@@ -1,0 +1,9 @@
+"""Sizes that the executor and its client both hold each other to."""
+
+MAX_MESSAGE_BYTES = 4 << 20
+MAX_PIECE_BYTES = 1 << 20
+MAX_PATCH_BYTES = 16 << 20
+MAX_ARGUMENT_BYTES = 320 << 10
+MAX_ARTIFACT_BYTES = 256 << 20
+MAX_FIXES = 128
+MAX_STEPS = 10_000
