@@ -1,0 +1,61 @@
+"""A patch file or mbox, as people really save them, read into fixes."""
+
+import codecs
+import re
+
+from backporter_executor.fixes.diff import FileDiff, bad_patch
+from backporter_executor.fixes.mail import Message, split_messages
+from backporter_executor.fixes.model import Fix
+from backporter_executor.fixes.unified import parse_diff
+from backporter_executor.git.store import MAX_FILE_BYTES, Store
+
+_TOTALS = re.compile(
+    r"^ (\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?)?", re.MULTILINE
+)
+
+
+def read_patch_file(store: Store, data: bytes) -> list[Fix]:
+    """One fix for each message, in order. BAD_PATCH unless all of them are whole and safe."""
+    if len(data) > MAX_FILE_BYTES:
+        raise bad_patch("the patch is over the 64 MiB limit")
+    messages = split_messages(_as_written(data))
+    if not any(message.diff for message in messages):
+        raise bad_patch("the patch holds no unified diff" if messages else "the patch is empty")
+    # A message with no subject and no diff is what stood above the first mail.
+    patches = [m for m in messages if m.diff or (m.author and not m.is_discussion)]
+    for message in patches:
+        if not (diffs := parse_diff(message.diff)):
+            raise bad_patch(f"the patch is cut off or empty: no diff follows {message.text[:60]!r}")
+        if message is patches[-1]:
+            _check_is_whole(message, diffs)
+    return [Fix(m.author, m.text, m.commit, patch=store.write_blob(m.diff)) for m in patches]
+
+
+def _as_written(data: bytes) -> bytes:
+    """Undo what an editor did. Only CRs on the diff's own lines show that it added them."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        try:
+            data = data.decode("utf-16").encode()
+        except UnicodeError:
+            raise bad_patch("the patch begins as UTF-16, and is cut off or damaged") from None
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if re.search(rb"(?m)^(?:diff --git .*|@@ -\d.*|Subject: .*)\r\n", data) and not re.search(
+        rb"(?m)^(?:diff --git |\+\+\+ ).*[^\r\n]\n", data
+    ):
+        return data.replace(b"\r\n", b"\n")
+    return data
+
+
+def _check_is_whole(message: Message, diffs: list[FileDiff]) -> None:
+    """A cut between two hunks shows only as less than the diffstat promised, and no signature."""
+    totals = _TOTALS.search(message.notes)
+    if not totals or re.search(rb"(?m)^-- ?\n.*\s*\Z", message.diff[-200:]):
+        return
+    signs = [line[:1] for diff in diffs for hunk in diff.hunks for line in hunk.lines]
+    found = len(diffs), signs.count(b"+"), signs.count(b"-")
+    promised = tuple(int(count or 0) for count in totals.groups())
+    if found != promised and all(a <= b for a, b in zip(found, promised, strict=True)):
+        raise bad_patch(
+            "the patch is cut off: it holds less than its diffstat lists "
+            "(if it was shortened on purpose, delete the diffstat)"
+        )

@@ -1,0 +1,58 @@
+"""Git's three-way merge of one file's lines, as a cherry-pick does it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from backporter_executor.git.objects import FILE, Commit, Entry
+from backporter_executor.git.store import Store
+from backporter_executor.resolve.markers import Sides, find_regions
+from backporter_executor.textfile import split_lines
+
+Piece = bytes | Sides  # a merged line, or a conflict
+_NOBODY = "backporter <> 0 +0000"
+_SETTINGS = {"merge.conflictStyle": "diff3"}
+
+
+@dataclass(frozen=True)
+class Versions:
+    """One file three times, as lines that all have an ending."""
+
+    old: Sequence[bytes]  # upstream's, before the fix
+    new: Sequence[bytes]
+    stable: Sequence[bytes]
+
+
+def merge(store: Store, versions: Versions) -> list[Piece]:
+    if versions.stable == versions.old:
+        return list(versions.new)
+    if versions.new in (versions.old, versions.stable):
+        return list(versions.stable)
+    # Git gets a number for each line, so that no content can pass for a marker.
+    texts = list(dict.fromkeys([*versions.old, *versions.stable, *versions.new]))
+    numbers = {text: b"%d\n" % number for number, text in enumerate(texts)}
+
+    def commit(lines: Sequence[bytes], *parents: str) -> str:
+        blob = store.write_blob(b"".join(numbers[line] for line in lines))
+        tree = store.edit(store.empty_tree, {"file": Entry(FILE, blob)})
+        return store.write_commit(Commit(tree, parents, _NOBODY, _NOBODY, ""))
+
+    def spelled(lines: Sequence[bytes]) -> list[bytes]:
+        return [texts[int(line)] for line in lines]
+
+    base = commit(versions.old)
+    merged = _merge_commits(store, commit(versions.stable, base), commit(versions.new, base))
+    pieces: list[Piece] = []
+    done = 0
+    for region in find_regions(merged, 7)[0]:
+        pieces += spelled(merged[done : region.start_line - 1])
+        found = region.sides
+        sides = Sides(spelled(found.ours), spelled(found.base), spelled(found.theirs))
+        pieces += sides.ours if sides.ours == sides.theirs else [sides]
+        done = region.end_line
+    return pieces + spelled(merged[done:])
+
+
+def _merge_commits(store: Store, ours: str, theirs: str) -> list[bytes]:
+    git = replace(store.git, settings=_SETTINGS)
+    tree = git.run("merge-tree", "--write-tree", ours, theirs, ok=(0, 1)).text.partition("\n")[0]
+    return split_lines(git.run("cat-file", "blob", f"{tree}:file").data)
