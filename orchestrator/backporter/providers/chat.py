@@ -61,6 +61,12 @@ class ChatRequest:
     # reasoning_effort, parallel_tool_calls, response_format.
     options: Mapping[str, Any] = field(default_factory=dict)
     carry: Mapping[str, str] = field(default_factory=dict)  # of the previous turn's `Done`
+    taken_ids: Sequence[str] = ()  # of calls that are no longer in `messages`
+
+    @property
+    def call_ids(self) -> list[str]:
+        calls = (call for message in self.messages for call in message.get("tool_calls") or ())
+        return [*self.taken_ids, *(call["id"] for call in calls)]
 
     @property
     def tool_names(self) -> list[str]:

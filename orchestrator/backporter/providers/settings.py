@@ -127,7 +127,10 @@ def _gather(backend: str, options: Mapping[str, Any], environ: Mapping[str, str]
         section, reader = sections[name], SECTIONS[name][flag.key]
         if options.get(flag.dest) is not None:
             section[flag.key] = values.read(reader, str(options[flag.dest]), flag.option)
-        for variable in [flag.variable, *["OPENAI_BASE_URL"] * (flag.key == "base_url")]:
+        variables = (
+            [flag.variable, "OPENAI_BASE_URL"] if flag.key == "base_url" else [flag.variable]
+        )
+        for variable in variables:
             if flag.key not in section and environ.get(variable, "").strip():
                 section[flag.key] = values.read(reader, environ[variable], variable)
     return sections
@@ -170,6 +173,7 @@ def _plain(section: Mapping[str, Given], *required: str) -> dict[str, Any]:
 
 def _check_consistent(sections: Sections) -> None:
     given = sections["capabilities"] | sections["chat"]
+    plain = _plain(given)
     for key, other, forbidding in (
         ("supports_parallel_tool_calls", "supports_tools", False),
         ("supports_tool_choice", "supports_tools", False),
@@ -177,9 +181,8 @@ def _check_consistent(sections: Sections) -> None:
         ("requires_reasoning_replay", "reasoning_response_field", "none"),
         ("reasoning_effort", "reasoning_request_field", "none"),
     ):
-        if key in given and given[key].value and other in given:  # noqa: SIM102
-            if given[other].value == forbidding:
-                given[key].refuse(f"contradicts {other} = {str(forbidding).lower()}")
+        if plain.get(key) and plain.get(other) == forbidding:
+            given[key].refuse(f"contradicts {other} = {str(forbidding).lower()}")
 
 
 def _api_key(named: Given | None, environ: Mapping[str, str]) -> str | None:
@@ -213,7 +216,8 @@ def _ollama(section: dict[str, Given], main: dict[str, Given], endpoint: Endpoin
         native = Endpoint.parse(url.value, url.where, allow_remote=True, allow_insecure_http=True)
         if native.origin != endpoint.origin:
             url.refuse(f"must be on the model's server, {endpoint.origin}")
-        return OllamaAlias(**plain | {"api_base_url": native.url.removesuffix("/api")})
+        plain["api_base_url"] = native.url.removesuffix("/api")
+        return OllamaAlias(**plain)
     if endpoint.native_url is None:
         target.refuse("needs api_base_url, since the API root does not end in /v1")
     return OllamaAlias(api_base_url=endpoint.native_url, **plain)
