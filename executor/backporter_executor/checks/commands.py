@@ -1,0 +1,128 @@
+"""Checks that are shell lines, run at the root of a stage."""
+
+import contextlib
+import errno
+import hashlib
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.checks.model import CheckRun, Watch
+from backporter_executor.checks.stage.base import Stage
+from backporter_executor.checks.stage.checkout import Checkout, Exclusions
+from backporter_executor.checks.stage.copy import CopyStage, Slot
+from backporter_executor.checks.stage.history import History
+from backporter_executor.checks.stage.overlay import OverlayStage
+from backporter_executor.checks.stage.trees import Trees
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
+from backporter_executor.sandbox.base import Sandbox
+from backporter_executor.sandbox.command import Command
+from backporter_executor.sandbox.policy import SandboxPolicy
+
+_ORDER = ("build", "test", "reproducer", "ptest")
+
+
+@dataclass
+class CommandChecker:
+    """One job's checker. It touches nothing until the first run, and runs one check at a time."""
+
+    commands: Mapping[str, str]
+    sandbox: Sandbox
+    policy: SandboxPolicy
+    repository: Repository
+    store: Store
+    base_commit: str
+    job_dir: Path
+    cache_dir: Path  # outlives jobs, and may be shared by concurrent jobs and processes
+    stage_exclude: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self._stage: Stage | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(sorted(self.commands, key=_ORDER.index))
+
+    def run(self, name: str, tree: str, log: Path, watch: Watch) -> CheckRun:
+        with self._reporting_faults():
+            stage = self._stage = self._stage or self._open_stage()
+            while True:
+                result = self._attempt(stage, self.commands[name], tree, log, watch)
+                if not stage.was_disturbed():
+                    return result
+                watch.on_output(f"[backporter: the checkout changed, so the {name} runs again]")
+
+    def close(self) -> None:
+        if self._stage:
+            self._stage.close()
+        self._stage = None
+
+    def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:
+        stage.bring_to(tree)
+        self._history.write(stage.folder.root, tree, is_layer=stage.lower is not None)
+        command = Command(
+            ("/bin/sh", "-c", line),
+            cwd=stage.mount.target,
+            mounts=(stage.mount, *self._history.mounts),
+            private=tuple(filter(None, (self.repository.work_tree, self.repository.common_dir))),
+        )
+        try:
+            outcome = self.sandbox.run(command, self.policy, log, watch)
+        finally:
+            changed = stage.settle()
+        return CheckRun(outcome.exit_status, outcome.timed_out, outcome.log_truncated, changed)
+
+    @contextlib.contextmanager
+    def _reporting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if self._stage and not self._stage.is_settled:
+                self.close()  # the next run recovers it, as after a crash
+            if not isinstance(error, OSError):
+                raise
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            code = Code.DISK_FULL if is_full else Code.ENVIRONMENT
+            raise ExecutorError(code, f"the stage failed: {error}") from error
+
+    def _open_stage(self) -> Stage:
+        base_tree = self.store.commit(self.base_commit).tree
+        source = None
+        if root := self.repository.work_tree:
+            hidden = (*self.policy.hidden, self.job_dir, self.cache_dir)
+            source = (
+                Checkout(self.repository, self.store),
+                Exclusions(root, self.stage_exclude, hidden),
+            )
+            # An overlay on a sparse checkout would have to be filled anew for each job.
+            is_sparse = self.repository.config.get("core.sparsecheckout") == "true"
+            if not is_sparse and self.sandbox.can_overlay(root, self._home):
+                return OverlayStage(self._home, self._trees, base_tree, *source)
+        token = next(self._home.glob("token-*"), self._home / f"token-{uuid.uuid4().hex}")
+        token.touch()
+        name = hashlib.sha256(bytes(self.repository.git_dir)).hexdigest()[:16]
+        slot = Slot(self.cache_dir.resolve() / "stages" / name, token)
+        try:
+            in_place = self.sandbox.relocates
+            return CopyStage(slot, self._trees, base_tree, token.name, source, in_place=in_place)
+        except BaseException:
+            slot.release()
+            raise
+
+    @cached_property
+    def _home(self) -> Path:
+        (home := self.job_dir.resolve() / "stage").mkdir(parents=True, exist_ok=True)
+        return home
+
+    @cached_property
+    def _trees(self) -> Trees:
+        return Trees(self.store, self.repository, self._home / "index")
+
+    @cached_property
+    def _history(self) -> History:
+        relocate = self.sandbox.relocates
+        return History(self._trees, self.repository, self.base_commit, relocate=relocate)

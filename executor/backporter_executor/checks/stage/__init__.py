@@ -1,0 +1,1 @@
+"""The disposable view of a checkout on which checks run."""

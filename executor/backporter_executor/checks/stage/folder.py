@@ -1,0 +1,97 @@
+"""A folder in which we put tracked files, and in which builds then do as they please.
+
+No build is running while we work here, so what `lstat` shows stays true, and no link is followed.
+"""
+
+import contextlib
+import os
+import stat
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from backporter_executor.checks.stage.trees import Trees, parents_of
+from backporter_executor.git.objects import GITLINK
+from backporter_executor.sandbox.scratch import remove_tree
+
+OPAQUE = "user.overlay.opaque"  # marks a folder of an overlay through which nothing shows
+
+
+def stamp_of(info: os.stat_result) -> int:
+    """Changes with any change to a file. Only the kernel sets a ctime."""
+    return info.st_ino << 64 | info.st_ctime_ns
+
+
+def is_folder(path: Path | str) -> bool:
+    try:
+        return stat.S_ISDIR(os.lstat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def is_opaque(folder: Path | str) -> bool:
+    with contextlib.suppress(OSError):
+        return os.getxattr(folder, OPAQUE) == b"y"
+    return False
+
+
+class Folder:
+    def __init__(self, root: Path, trees: Trees) -> None:
+        self.root, self.trees = root, trees
+        self.stamps: dict[str, int] = {}  # of each tracked file that is known to be right
+
+    def update(self, tree: str, paths: Iterable[str]) -> None:
+        """Make each of `paths` as `tree` has it, and newer than all that was built so far."""
+        files, submodules = [], []
+        for path in sorted(paths):
+            entry = self.trees.store.entry(tree, path)
+            if entry is None:
+                self.remove(self.trees.first_absent(tree, path) or path)
+            elif not entry.is_tree:
+                (submodules if entry.mode == GITLINK else files).append(path)
+        for path in submodules:
+            self.make_folder(path)
+        if files:
+            self._write(tree, files)
+
+    def remove(self, path: str) -> None:
+        if all(is_folder(self.root / parent) for parent in parents_of(path)):
+            remove_tree(self.root / path)
+
+    def make_folder(self, path: str) -> None:
+        """Make `path` and the folders above it real folders, whatever is in their place."""
+        for step in (*parents_of(path), path) if path else ():
+            if not is_folder(self.root / step):
+                remove_tree(self.root / step)
+                os.mkdir(self.root / step)
+
+    def set_times(self, times: Iterable[tuple[str, int]]) -> None:
+        for path, time_ns in times:
+            file = f"{self.root}/{path}"
+            os.utime(file, ns=(time_ns, time_ns), follow_symlinks=False)
+            self.stamps[path] = stamp_of(os.lstat(file))
+        self.next_tick()  # so that a build's first write already gives another stamp
+
+    def next_tick(self) -> int:
+        """Wait for the file system's clock, which may be coarse, to show a new time."""
+        first = None
+        while True:
+            os.utime(self.root)
+            now = self.root.stat().st_mtime_ns
+            if first is None:
+                first = now
+            elif now != first:
+                return now
+            else:
+                time.sleep(0.001)
+
+    def _write(self, tree: str, files: Collection[str]) -> None:
+        for folder in sorted(set(map(os.path.dirname, files))):
+            self.make_folder(folder)
+        with self.trees.exported(tree, files, self.root.with_name("export")) as export:
+            for path in files:
+                remove_tree(f"{self.root}/{path}")
+                os.rename(f"{export}/{path}", f"{self.root}/{path}")
+        # One time for all, or make would regenerate `configure` for being older by a moment.
+        now = self.next_tick()
+        self.set_times((path, now) for path in files)

@@ -1,0 +1,70 @@
+"""A job's trees as files."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from backporter_executor.git.objects import GITLINK
+from backporter_executor.git.process import Git
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
+from backporter_executor.sandbox.scratch import remove_tree
+
+
+class Trees:
+    def __init__(self, store: Store, repository: Repository, index: Path) -> None:
+        self.store = store
+        self._repository, self._index = repository, index
+        self._indexed: str | None = None
+
+    def index(self, tree: str) -> Path:
+        """A Git index that lists `tree`. Git refuses here any path that leaves the tree."""
+        if self._indexed != tree:
+            self._indexed = None
+            self._index.with_suffix(".lock").unlink(missing_ok=True)  # left by a crash
+            self.store.git.run("read-tree", tree, env={"GIT_INDEX_FILE": str(self._index)})
+            self._indexed = tree
+        return self._index
+
+    @contextlib.contextmanager
+    def exported(self, tree: str, paths: Collection[str], folder: Path) -> Iterator[Path]:
+        """`paths` as a checkout would have them, in a folder that no build has touched."""
+        remove_tree(folder)
+        folder.mkdir()
+        config = self._repository.config
+        settings = {key: config[key] for key in ("core.autocrlf", "core.eol") if key in config}
+        try:
+            Git(self.store.path, folder, settings).run(
+                *("checkout-index", "-z", "--stdin"),
+                stdin=os.fsencode("".join(f"{path}\0" for path in paths)),
+                env={"GIT_INDEX_FILE": str(self.index(tree))},
+            )
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    def has_file(self, tree: str, path: str) -> bool:
+        """Whether `path` is a file or a link: neither a folder nor a submodule."""
+        entry = self.store.entry(tree, path)
+        return entry is not None and not entry.is_tree and entry.mode != GITLINK
+
+    def paths_under(self, tree: str, path: str) -> Iterator[str]:
+        """The files, links and submodules at or below `path`."""
+        entry = self.store.entry(tree, path)
+        if entry and entry.is_tree:
+            for name in self.store.entries(entry.oid):
+                yield from self.paths_under(tree, os.path.join(path, name))
+        elif entry:
+            yield path
+
+    def first_absent(self, tree: str, path: str) -> str | None:
+        """The outermost of `path` and its folders that `tree` lacks."""
+        steps = (*parents_of(path), path)
+        return next((step for step in steps if not self.store.entry(tree, step)), None)
+
+
+def parents_of(path: str) -> list[str]:
+    """The folders above `path`, outermost first."""
+    names = path.split("/")
+    return ["/".join(names[:count]) for count in range(1, len(names))]

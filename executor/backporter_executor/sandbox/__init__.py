@@ -1,0 +1,1 @@
+"""Running untrusted commands, at one of three levels."""
