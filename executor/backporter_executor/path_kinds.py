@@ -14,6 +14,7 @@ PathKind = Literal["code", "test", "docs", "changelog"]
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests|testsuite|test[-_]suite|testdata|unit[-_]?tests?|regress|__tests__)/"
     r"|^(test|t|fuzz|fuzzing)/|(^|/)src/test/"
+    r"|^\.(github|gitlab-ci|circleci)/"  # what runs the tests
 )
 _NESTED_TEST_FOLDER = re.compile(r"(^|/)test/")
 _TEST_NAME = re.compile(r"test_.+\.py|conftest\.py|.+_(unit)?test\.(cc|cpp|go|py)|.+\.test\.[jt]s")

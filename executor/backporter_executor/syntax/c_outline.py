@@ -15,6 +15,7 @@ from backporter_executor.syntax.model import Function, Outline, Statement, Token
 _CONDITIONAL = frozenset({"if", "for", "while", "switch"})
 _STARTERS = _CONDITIONAL | {"else", "do", "case"}
 _SIGNIFICANT = _STARTERS | set("()[]{};:,#")
+_BRANCH_ENDS = frozenset({"else", "elif", "elifdef", "elifndef", "endif"})
 _LINE_END = re.compile(r"\\[ \t]*\r?\n|(\n)")
 _OLD_STYLE_PARAMETERS = 40  # how far before its `{` the head of a function may lie
 
@@ -110,17 +111,18 @@ class _Reader:
         name = words[1] if len(words) > 1 else ""
         if name == "define" and words[3:4] == ["("] and tokens[2].end < tokens[3].start:
             words.insert(3, " ")  # this bracket opens the value, and no list of parameters
-        branch = ""
-        if name in ("else", "elif", "elifdef", "elifndef", "endif") and self.branches:
-            branch = f"{self.conditions[-1].partition(' #el')[0]} "
-            self.conditions = self.conditions[:-1]
-            self._leave_branch(is_last=name == "endif", is_dead=branch == "#if 0 ")
+        ends_branch = name in _BRANCH_ENDS and bool(self.branches)
+        if ends_branch:
+            self._leave_branch(is_last=name == "endif", is_dead=self.conditions[-1] == "#if 0")
         self._add(words, tokens[0].line, tokens[-1].end_line)
+        condition = f"#{' '.join(words[1:])}"
         if name in ("if", "ifdef", "ifndef"):
             self.branches.append([self._nesting()])
-        elif not branch or name == "endif":
-            return
-        self.conditions += (f"{branch}#{' '.join(words[1:])}",)
+            self.conditions += (condition,)
+        elif ends_branch:
+            *outer, ended = self.conditions
+            following = [] if name == "endif" else [f"{ended.partition(' #el')[0]} {condition}"]
+            self.conditions = (*outer, *following)
 
     def finish(self) -> Outline:
         self._emit()
@@ -134,10 +136,7 @@ class _Reader:
 
     def _leave_branch(self, *, is_last: bool, is_dead: bool) -> None:
         seen = self.branches[-1]
-        if not (is_dead and len(seen) == 1):
-            seen.append(self._nesting())
-        elif not is_last:
-            seen.append(seen[0])
+        seen.append(seen[0] if is_dead else self._nesting())
         if is_last:
             self.branches.pop()
         self.block, self.brackets, self.keyword, self.last_if = seen[-1 if is_last else 0]

@@ -1,0 +1,70 @@
+"""Searching a tree for any trace of the code that a fix changes, wherever it may have moved."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from backporter_executor.assurance.replay import hunks
+from backporter_executor.assurance.sections import Splitter, codes, function_of
+from backporter_executor.assurance.versions import Upstream
+from backporter_executor.git.objects import decode_text
+from backporter_executor.git.search import grep
+from backporter_executor.git.store import Store
+from backporter_executor.path_kinds import kind_of
+
+_REACH = 3  # statements on each side of an edit that count as the flawed code
+_MIN_LINE_LENGTH = 16
+_COMMON = 4  # a line that the tree has more often is an idiom, and no trace of anything
+
+
+class Flaw(NamedTuple):
+    path: str
+    functions: list[str]
+    lines: set[str]  # at and around the edits, and nowhere else in upstream's file
+
+
+def flaw_in(upstream: Upstream) -> Flaw:
+    old, new = upstream.split(Splitter([(upstream.old, upstream.new)]))
+    text = [decode_text(line).strip() for line in upstream.old.data.split(b"\n")]
+    counts = Counter(text)
+    changed = [key for key in old if codes(old[key]) != codes(new[key])]
+    functions = [key for key in changed if key]
+    lines = set()
+    # Next to edits in functions, those at the top level only add what these need.
+    for key in functions or changed:
+        for removed, _ in hunks(old[key], new[key]):
+            around = old[key][max(removed.start - _REACH, 0) : removed.stop + _REACH]
+            lines |= {text[item.line - 1] for item in around if item.is_known}
+    telling = {line for line in lines if len(line) >= _MIN_LINE_LENGTH and counts[line] == 1}
+    return Flaw(upstream.change.upstream_path, [function_of(key) for key in functions], telling)
+
+
+def code_is_absent(store: Store, flaws: Sequence[Flaw], tree: str) -> str | None:
+    flaws = [flaw for flaw in flaws if flaw.functions] or flaws
+    functions = sorted({name for flaw in flaws for name in flaw.functions})
+    lines = sorted({line for flaw in flaws for line in flaw.lines})
+    if not lines or not (functions or all(_lacks_file(store, tree, flaw.path) for flaw in flaws)):
+        return None
+    names = [re.findall(r"\w+", name)[-1] for name in functions]
+    if names and _lines_with(store, tree, names, whole_words=True):
+        return None
+    found = _lines_with(store, tree, lines, whole_words=False)
+    if any(0 < sum(line in text for text in found) < _COMMON for line in lines):
+        return None
+    paths = ", ".join(flaw.path for flaw in flaws)
+    subject = f"{', '.join(functions)} in {paths}" if functions else paths
+    return (
+        f"The fix changes {subject}. No code in this tree has that name, "
+        f"or any of the {len(lines)} distinctive lines at and around the edits."
+    )
+
+
+def _lacks_file(store: Store, tree: str, path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return all(other.rpartition("/")[2] != name for other, _ in store.walk(tree))
+
+
+def _lines_with(store: Store, tree: str, texts: Sequence[str], *, whole_words: bool) -> list[str]:
+    hits, _ = grep(store, tree, texts, whole_words=whole_words)
+    return [hit.text for hit in hits if kind_of(hit.path) in ("code", "test")]

@@ -1,0 +1,130 @@
+"""Whether a backport is upstream's edit to the code, in the same place, and nothing else."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from backporter_executor.assurance.edits import judge_edits
+from backporter_executor.assurance.model import Finding
+from backporter_executor.assurance.names import missing_names
+from backporter_executor.assurance.versions import (
+    Stable,
+    UnreadableError,
+    Upstream,
+    code_changes,
+    file_entry,
+    read_source,
+)
+from backporter_executor.fixes.model import Change
+from backporter_executor.git.objects import Entry
+from backporter_executor.git.store import Store
+from backporter_executor.path_kinds import kind_of
+
+
+def compare(
+    store: Store, changes: Sequence[Change], before_tree: str, after_tree: str
+) -> list[Finding]:
+    """The findings for one fix. With none that is about code, the backport is equivalent."""
+    trees = _Trees(store, before_tree, after_tree)
+    code = code_changes(changes)
+    findings = [finding for change in code for finding in trees.file_findings(change)]
+    for change in (change for change in changes if change not in code):
+        findings += trees.remarks(change)
+    named = {path for change in changes for path in (change.path, change.new_path)}
+    others = [path for path in store.diff(before_tree, after_tree) if path not in named]
+    for path in others:
+        findings += trees.other_file_findings(path)
+    others = [path for path in others if kind_of(path) in ("code", "test")]
+
+    upstreams, stables, unjudged = trees.read(code, others)
+    findings += unjudged + judge_edits(upstreams, stables)
+    findings += missing_names(store, before_tree, after_tree, stables)
+    return sorted(set(findings), key=lambda f: (not f.about_code, f.path, f.line, f.message))
+
+
+class _Trees:
+    def __init__(self, store: Store, before: str, after: str) -> None:
+        self.store, self.before, self.after = store, before, after
+
+    def entries(self, path: str, new_path: str) -> tuple[Entry | None, Entry | None]:
+        return file_entry(self.store, self.before, path), file_entry(
+            self.store, self.after, new_path
+        )
+
+    def read(
+        self, changes: Sequence[Change], others: Sequence[str]
+    ) -> tuple[list[Upstream], list[Stable], list[Finding]]:
+        upstreams: list[Upstream] = []
+        stables, unjudged = [], []
+        paths = {path: path for path in others} | {each.new_path: each.path for each in changes}
+        for new_path, path in paths.items():
+            own = [change for change in changes if change.new_path == new_path]
+            entries = self.entries(path, new_path)
+            try:
+                theirs = tuple(Upstream.read(self.store, change) for change in own)
+                before, after = (read_source(self.store, new_path, entry) for entry in entries)
+            except UnreadableError as reason:
+                if [_contents(each.old, each.new) for each in own] != [_contents(*entries)]:
+                    message = f"this file cannot be compared with upstream's: {reason}"
+                    unjudged.append(Finding("NOT_JUDGED", new_path, message))
+                continue
+            upstreams += theirs
+            stables.append(Stable(before, after, theirs))
+        return upstreams, stables, unjudged
+
+    def file_findings(self, change: Change) -> Iterator[Finding]:
+        """What is wrong with the file's existence, name or mode."""
+        before, after = self.entries(change.path, change.new_path)
+        if change.path != change.new_path and file_entry(self.store, self.after, change.path):
+            yield Finding("MISSING_EDIT", change.path, f"upstream renames it to {change.new_path}")
+        elif change.new is None and after:
+            yield Finding("MISSING_EDIT", change.path, "upstream deletes this file")
+        elif change.new and after is None and (before or change.old is None):
+            code = "EXTRA_EDIT" if before else "MISSING_EDIT"
+            yield Finding(code, change.new_path, "upstream has this file, and the result does not")
+        elif change.new and after:
+            keeps_mode = change.old and change.old.mode == change.new.mode
+            if after.mode != (mode := before.mode if before and keeps_mode else change.new.mode):
+                yield Finding(
+                    "OTHER_MODE", change.new_path, f"its mode is {after.mode}, not {mode}"
+                )
+        if change.path != change.new_path and file_entry(self.store, self.before, change.new_path):
+            yield Finding("EXTRA_EDIT", change.new_path, "a rename replaces this stable file")
+
+    def other_file_findings(self, path: str) -> Iterator[Finding]:
+        before, after = self.entries(path, path)
+        if kind_of(path) in ("docs", "changelog"):
+            yield Finding("DOCS_DIFFER", path, "upstream does not change it", about_code=False)
+        elif before is None or after is None:
+            verb = "add" if after else "delete"
+            yield Finding("EXTRA_EDIT", path, f"upstream does not {verb} this file")
+        elif before.mode != after.mode:
+            yield Finding("OTHER_MODE", path, f"its mode is {after.mode}, not {before.mode}")
+
+    def remarks(self, change: Change) -> Iterator[Finding]:
+        """What became of upstream's edit to a test or to the docs."""
+        before, after = self.entries(change.path, change.new_path)
+        if _contents(change.new) == _contents(after):
+            return
+        try:
+            wanted, made = self._lines(change.old, change.new), self._lines(before, after)
+        except UnreadableError:
+            wanted, made = Counter([(True, b"")]), Counter([(False, b"")] * (before != after))
+        if wanted != made:
+            is_dropped = not made - wanted
+            state = ("partly left out" if made else "left out") if is_dropped else "made otherwise"
+            subject = "TEST" if kind_of(change.upstream_path) == "test" else "DOCS"
+            code = f"{subject}_{'DROPPED' if is_dropped else 'DIFFER'}".replace("TEST_", "TESTS_")
+            yield Finding(code, change.new_path, f"upstream's edit is {state}", about_code=False)
+
+    def _lines(self, old: Entry | None, new: Entry | None) -> Counter[tuple[bool, bytes]]:
+        """The lines that are added (True) and removed, without their spaces."""
+        texts = (read_source(self.store, "", entry).data.splitlines() for entry in (old, new))
+        before, after = (Counter(b"".join(line.split()) for line in text) for text in texts)
+        sides = (True, after - before), (False, before - after)
+        return Counter(
+            {(side, line): n for side, lines in sides for line, n in lines.items() if line}
+        )
+
+
+def _contents(*entries: Entry | None) -> list[str | None]:
+    return [entry.oid if entry else None for entry in entries]

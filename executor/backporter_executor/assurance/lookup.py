@@ -1,0 +1,79 @@
+"""Looking a name up in the stable tree, which is done only when the file at hand cannot tell."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from backporter_executor.assurance.sections import Item, codes
+from backporter_executor.assurance.versions import Stable, UnreadableError, file_entry, read_source
+from backporter_executor.git.search import grep
+from backporter_executor.git.store import Store
+from backporter_executor.path_kinds import kind_of
+from backporter_executor.syntax.source import Source
+
+_MAX_FILES = 12  # of those that mention a name
+_MAX_HIT_BYTES = 256 << 10
+
+
+class Lack(NamedTuple):
+    name: str
+    key: str  # of the section that uses it
+    line: int
+    reason: str
+
+
+def added_items(stable: Stable) -> Iterator[tuple[str, int, Item]]:
+    """The result's statements that their section did not have so often, by section and index."""
+    for key, items in stable.new_sections.items():
+        before = stable.old_sections[key]
+        if codes(before) != codes(items):
+            new = Counter(item.words for item in items) - Counter(item.words for item in before)
+            yield from ((key, i, item) for i, item in enumerate(items) if item.words in new)
+
+
+class Lookup:
+    def __init__(
+        self, store: Store, before_tree: str, after_tree: str, stables: Sequence[Stable]
+    ) -> None:
+        self.store, self.before_tree, self.after_tree = store, before_tree, after_tree
+        self.stables = stables
+        self._paths: dict[str, list[str]] = {}
+
+    def paths_with(self, name: str) -> list[str]:
+        """The files of code that mention `name` before the backport."""
+        if name not in self._paths:
+            hits, _ = grep(
+                self.store, self.before_tree, [name], whole_words=True, limit=_MAX_HIT_BYTES
+            )
+            paths = dict.fromkeys(hit.path for hit in hits)
+            self._paths[name] = [path for path in paths if kind_of(path) in ("code", "test")]
+        return self._paths[name]
+
+    def is_mentioned(self, name: str) -> bool:
+        return bool(self.paths_with(name))
+
+    def sources_with(self, name: str, near: str) -> Iterator[Source]:
+        """Files that mention `name` outside comments: first headers, and files close to `near`."""
+        folder = near.rpartition("/")[0]
+
+        def rank(path: str) -> tuple[bool, bool, bool]:
+            return kind_of(path) != kind_of(near), not is_header(path), not path.startswith(folder)
+
+        paths = [
+            p for p in self.paths_with(name) if p != near and kind_of(p) in ("code", kind_of(near))
+        ]
+        for path in sorted(paths, key=rank)[:_MAX_FILES]:
+            if (source := self.source(self.before_tree, path)) and name in source.names:
+                yield source
+
+    def source(self, tree: str, path: str) -> Source | None:
+        try:
+            entry = file_entry(self.store, tree, path)
+            return read_source(self.store, path, entry) if entry else None
+        except UnreadableError:
+            return None
+
+
+def is_header(path: str) -> bool:
+    """Whether other files of C or C++ may take in what this one declares."""
+    return not path.endswith((".c", ".cc", ".cpp", ".cxx", ".py"))

@@ -1,0 +1,96 @@
+"""Whether a tree already has a fix, or never had the code that it mends."""
+
+from collections.abc import Sequence
+
+from backporter_executor.assurance.absence import code_is_absent, flaw_in
+from backporter_executor.assurance.placement import placement_doubts
+from backporter_executor.assurance.replay import Placed, Replay, replay
+from backporter_executor.assurance.sections import Splitter, codes
+from backporter_executor.assurance.versions import (
+    UnreadableError,
+    Upstream,
+    code_changes,
+    file_entry,
+    read_source,
+)
+from backporter_executor.fixes.model import Change, Fix
+from backporter_executor.git.store import Store
+from backporter_executor.history.references import fixed_commits
+
+
+def is_present(store: Store, changes: Sequence[Change], tree: str) -> bool:
+    """Whether every edit to the code is in `tree`, between the statements that upstream has it."""
+    code = code_changes(changes)
+    return bool(code) and all(_has_change(store, change, tree) for change in code)
+
+
+def _has_change(store: Store, change: Change, tree: str) -> bool:
+    entry = file_entry(store, tree, change.new_path)
+    if change.path != change.new_path and file_entry(store, tree, change.path):
+        return False
+    if change.new is None or entry is None:
+        return change.new is None and entry is None
+    if change.old and change.old.mode != change.new.mode != entry.mode:
+        return False
+    if entry.oid == change.new.oid and change.known_lines is None:
+        return True
+    try:
+        upstream, source = Upstream.read(store, change), read_source(store, change.new_path, entry)
+    except UnreadableError:
+        return False
+    splitter = Splitter([(upstream.old, upstream.new), (source, source)])
+    (old, new), ours = upstream.split(splitter), splitter.split(source)
+    for key in (key for key in old if codes(old[key]) != codes(new[key])):
+        if key not in ours or not _can_undo(replay(new[key], old[key], ours[key])):
+            return False
+        if any(placement_doubts(upstream, key, replay(old[key], new[key], old[key]), new, ours)):
+            return False
+    return True
+
+
+def _can_undo(undone: Replay) -> bool:
+    """A fix is there if taking it back has one place, with upstream's neighbours on both sides."""
+    return not undone.doubts and all(_is_exact(undone, placed) for placed in undone.placed)
+
+
+def _is_exact(undone: Replay, placed: Placed) -> bool:
+    match, span = undone.match, placed.hunk.removed
+    if placed.was_there or not match.has_neighbours(span) or not all(map(match.is_exact, span)):
+        return False
+    before = match.partner.get(span.start - 1, -1)
+    after = match.partner.get(span.stop, len(match.stable))
+    flawed = (item.words for item in placed.hunk.added)
+    return (before + 1, after) == (placed.replaced.start, placed.replaced.stop) and all(
+        match.stable_counts[words] <= match.upstream_counts[words] for words in flawed
+    )
+
+
+def absence_evidence(store: Store, fix: Fix, changes: Sequence[Change], tree: str) -> str | None:
+    """A sentence that shows the flawed code not to be in `tree`, for a person to confirm."""
+    try:
+        edited = (change for change in code_changes(changes) if change.old)
+        upstreams = [Upstream.read(store, change) for change in edited]
+    except UnreadableError:
+        return None
+    flaws = [flaw_in(upstream) for upstream in upstreams]
+    return code_is_absent(store, flaws, tree) or _cause_is_absent(store, fix, changes, tree)
+
+
+def _cause_is_absent(store: Store, fix: Fix, changes: Sequence[Change], tree: str) -> str | None:
+    """The fix names the commits that brought the flaw, and the tree reads as it did before them."""
+    causes = fixed_commits(store, fix.message)
+    places = {change.upstream_path: change.path for change in code_changes(changes)}
+    for cause in causes:
+        commit = store.commit(cause)
+        if len(commit.parents) != 1 or not store.has(commit.parents[0]):
+            return None
+        difference = store.diff(commit.tree, store.commit(commit.parents[0]).tree)
+        undoing = [
+            Change(path, places[path], places[path], *sides)
+            for path, sides in difference.items()
+            if path in places
+        ]
+        if not any(change.new for change in undoing) or not is_present(store, undoing, tree):
+            return None
+    named = ", ".join(f'{cause[:12]} ("{store.commit(cause).subject}")' for cause in causes)
+    return f"The fix mends {named}, and this tree has the code as it was before." if named else None

@@ -1,0 +1,94 @@
+"""Later upstream commits that name a fix: they revert it, mend it or follow it up."""
+
+import re
+from collections.abc import Sequence
+
+from backporter_api.text import one_line
+from backporter_executor.assurance.model import Finding
+from backporter_executor.fixes.model import Fix
+from backporter_executor.git.objects import Commit
+from backporter_executor.git.store import Store
+from backporter_executor.history.references import ask, is_held
+from backporter_executor.path_kinds import kind_of
+
+_MAX_COMMITS = 20
+_MIN_DIGITS = 7
+_MIN_SUBJECT = 20  # a shorter one, such as "Fix a leak", names no one commit
+_COPY = r"cherry[- ]picked from|^\W*upstream commit|^commit \w+ upstream|^\W*backport"
+_REVERT = r"\brevert"
+_MENDS = r"^\s*fixes\b|regress|\bbroke|introduced|caused by|incomplete"
+_VERBS = {"REVERTED_UPSTREAM": "reverts", "MENDED_UPSTREAM": "mends", "FOLLOW_UP": "follows up"}
+
+
+def later_commits(
+    store: Store, fix: Fix, tips: Sequence[str], series: Sequence[Fix]
+) -> list[Finding]:
+    """A finding is about the code if the commit calls the fix wrong, and changes code."""
+    findings = []
+    seen = {each.subject for each in (fix, *series)}  # a commit's copies keep its subject
+    for oid in _candidates(store, fix, tips):
+        commit = store.commit(oid)
+        if commit.subject in seen or not (code := _relation(fix, commit)):
+            continue
+        seen.add(commit.subject)
+        paths = _code_paths(store, commit)
+        message = (
+            f'upstream\'s {oid[:12]} ("{one_line(commit.subject, 120)}") {_VERBS[code]} this fix, '
+            "and is not in the series"
+        )
+        about_code = bool(paths) and code != "FOLLOW_UP"
+        findings.append(Finding(code, paths[0] if paths else "", message, about_code=about_code))
+    return findings
+
+
+def _candidates(store: Store, fix: Fix, tips: Sequence[str]) -> list[str]:
+    """Oldest first. The walk stops at the fix, or at its date where the store lacks it."""
+    seconds = re.search(r"> (\d+) ", fix.author)
+    if is_held(store, fix):
+        bound = f"^{fix.commit}"
+    elif seconds:
+        bound = f"--max-age={seconds[1]}"
+    else:
+        return []
+    patterns = [f"--grep={text}" for text in _spellings(fix)]
+    if not tips or not patterns:
+        return []
+    options = ("--fixed-strings", "--no-merges", "--reverse", "--ignore-missing", *patterns, bound)
+    listing = ask(store, "rev-list", *options, "--stdin", stdin="\n".join([*tips, ""]).encode())
+    return listing.split()[:_MAX_COMMITS]
+
+
+def _spellings(fix: Fix) -> list[str]:
+    digits = [fix.commit[:_MIN_DIGITS]] if fix.commit.strip("0") else []
+    is_telling = len(fix.subject) >= _MIN_SUBJECT and fix.subject.isprintable()
+    return [*digits, *([f'"{fix.subject}"'] if is_telling else [])]
+
+
+def _relation(fix: Fix, commit: Commit) -> str | None:
+    """How the sentences that name the fix speak of it."""
+    sentences = re.split(r"\n\s*\n|(?<=\.)\s+|\n(?=[\w-]+: )", commit.message)
+    naming = "\n".join(" ".join(each.split()) for each in sentences if _names(fix, each))
+    wording = naming.replace(fix.subject, "")
+
+    def says(pattern: str) -> bool:
+        return bool(re.search(pattern, wording, re.IGNORECASE | re.MULTILINE))
+
+    if not naming:
+        return None
+    if says(_REVERT):
+        return "REVERTED_UPSTREAM"
+    if says(_MENDS):
+        return "MENDED_UPSTREAM"
+    return None if says(_COPY) else "FOLLOW_UP"
+
+
+def _names(fix: Fix, text: str) -> bool:
+    ids = re.findall(rf"(?<![0-9a-f])[0-9a-f]{{{_MIN_DIGITS},64}}\b", text)
+    by_subject = len(fix.subject) >= _MIN_SUBJECT and f'"{fix.subject}"' in text
+    return by_subject or any(fix.commit.startswith(digits) for digits in ids)
+
+
+def _code_paths(store: Store, commit: Commit) -> list[str]:
+    parents = [parent for parent in commit.parents if store.has(parent)]
+    before = store.commit(parents[0]).tree if parents else store.empty_tree
+    return [path for path in store.diff(before, commit.tree) if kind_of(path) == "code"]

@@ -1,0 +1,50 @@
+"""What a fix builds on that the stable tree lacks: lines of upstream's file, and names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from backporter_executor.assurance.correspondence import Correspondence
+from backporter_executor.assurance.replay import Hunk, hunks, replay
+from backporter_executor.assurance.sections import Item, Splitter, codes
+from backporter_executor.syntax.source import Source
+
+_REACH = 2  # statements on each side of an edit
+
+
+@dataclass
+class Needs:
+    lines: set[int] = field(default_factory=set)  # of upstream's file before the fix
+    dropped: list[int] = field(default_factory=list)  # stable lines that upstream no longer has
+    names: set[str] = field(default_factory=set)  # that the edits use and the stable file does not
+
+
+def needs_of(old: Source, new: Source, stable: Source) -> Needs:
+    splitter = Splitter([(old, new)])
+    theirs, fixed, ours = (splitter.split(source) for source in (old, new, stable))
+    last_lines = {statement.line: statement.end_line for statement in old.statements}
+    needs = Needs()
+    for key in (key for key in theirs if codes(theirs[key]) != codes(fixed[key])):
+        edits = hunks(theirs[key], fixed[key])
+        replayed = replay(theirs[key], fixed[key], ours.get(key, []))
+        settled = {placed.hunk.removed for placed in replayed.placed} if key in ours else set()
+        for hunk in edits:
+            needs.names.update(*(item.names - stable.names for item in hunk.added))
+            reach = 0 if hunk.removed in settled else _REACH
+            for item in _unmatched(hunk, replayed.match, reach):
+                needs.lines.update(range(item.line, last_lines.get(item.line, item.line) + 1))
+            if reach:
+                needs.dropped += [item.line for item in _stable_only(hunk, replayed.match)]
+    return needs
+
+
+def _unmatched(hunk: Hunk, match: Correspondence, reach: int) -> Iterator[Item]:
+    start, stop = max(hunk.removed.start - reach, 0), hunk.removed.stop + reach
+    for index, item in enumerate(match.upstream[start:stop], start):
+        if not match.is_exact(index):
+            yield item
+
+
+def _stable_only(hunk: Hunk, match: Correspondence) -> Sequence[Item]:
+    gap = match.gap(hunk.removed)
+    paired = {match.partner.get(index) for index in hunk.removed}
+    return [match.stable[index] for index in gap if index not in paired]

@@ -1,0 +1,32 @@
+"""Commits that a message names, and bounded questions to a history that may have holes."""
+
+import re
+
+from backporter_executor.fixes.model import Fix
+from backporter_executor.git.process import GitError
+from backporter_executor.git.store import Store
+
+SECONDS = 5.0  # for one question
+
+_FIXES = re.compile(r"^\s*Fixes:?\s+(?:commit\s+)?([0-9a-f]{7,64})\b", re.IGNORECASE | re.MULTILINE)
+
+
+def ask(store: Store, *args: str, stdin: bytes = b"") -> str:
+    """What Git prints, or nothing if an object is missing or the time is up."""
+    try:
+        return store.git.run(*args, stdin=stdin, timeout=SECONDS, limit=16 << 20).text
+    except GitError:
+        return ""
+
+
+def fixed_commits(store: Store, message: str) -> list[str]:
+    """The commits of the `Fixes:` lines, or none unless the store holds them all."""
+    names = (f"{digits}^{{commit}}" for digits in _FIXES.findall(message))
+    commits = [ask(store, "rev-parse", "--quiet", "--verify", name) for name in names]
+    return commits if all(commits) else []
+
+
+def is_held(store: Store, fix: Fix) -> bool:
+    """Whether the store has the fix's commit. For a patch, that is the commit that it claims."""
+    is_id = bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", fix.commit))
+    return is_id and ask(store, "cat-file", "-t", fix.commit) == "commit"
