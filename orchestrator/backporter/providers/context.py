@@ -16,10 +16,12 @@ from backporter.providers.transport import encode
 
 # Errs on the high side: each digit, mark and byte outside ASCII counts as a token.
 _TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}| {2,8}|\\.|\"[:,]\"?|.", re.DOTALL)
+# A result is often JSON, so a cut must not fall inside an escape.
+_UNIT = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.|.", re.DOTALL)
 _OTHER_FIELDS_BYTES = 512
 # History goes in large steps, so that the server's cache of the rest lasts for several turns.
 _STEP = 0.25
-_SHORTEST_RESULT = 200
+_SHORTEST_RESULT = 100
 _NOTE = "Earlier turns were left out to fit the context. Read again whatever you need."
 _CUT = "\n[cut to fit the context: ask for a smaller part]\n"
 
@@ -87,18 +89,12 @@ def _exchanges(messages: Sequence[Message]) -> list[list[Message]]:
 
 
 def _shortened(message: Message, length: int) -> Message:
-    text = message.get("content") or ""
-    if message["role"] != "tool" or len(text) <= length:
+    if message["role"] != "tool":
         return message
-    # A result is often JSON, so neither cut may fall inside an escape.
-    half = length // 2
-    start = text[:half]
-    if escape := re.search(r"\\+[^\\]{0,5}\Z", start[-64:]):
-        start = re.sub(r"\\ud[89ab]..\Z", "", start[: -len(escape[0])]).rstrip("\\")
-    end = text[-half:]
-    if "\\" in text[-half - 6 : -half]:
-        end = re.sub(r"\A[^ ]*", "", end)
-    return message | {"content": start + _CUT + end}
+    units, half = _UNIT.findall(message["content"]), length // 2
+    if len(units) <= length:
+        return message
+    return message | {"content": "".join(units[:half]) + _CUT + "".join(units[-half:])}
 
 
 def _overflow(smallest: list[Any], room: Room) -> ProviderError:
@@ -107,7 +103,7 @@ def _overflow(smallest: list[Any], room: Room) -> ProviderError:
         advice = "Raise max_request_bytes in [capabilities], or backport the fix in parts."
     else:
         problem = (
-            f"The task and the tools need about {estimate_tokens(smallest)} tokens and room for "
+            f"The shortest request needs about {estimate_tokens(smallest)} tokens and room for "
             f"a reply, and the model's context holds {room.window}"
         )
         advice = MORE_CONTEXT

@@ -3,6 +3,7 @@
 Text is read a character at a time, so the way a stream is split cannot change the verdict.
 """
 
+import functools
 import json
 import re
 from collections import deque
@@ -73,10 +74,9 @@ class LeakGuard:
         """`carry` is that of the previous turn's guard: the start of a call may be in it."""
         self.verdict = Verdict.CLEAN
         self.carry = ""
-        self.work = 0
+        self._work = 0
         self._names = frozenset(names)
-        self._openers = _openers(names)
-        self._prefixes = {one[:end] for one in self._openers for end in range(1, len(one) + 1)}
+        self._openers, self._prefixes = _openers(self._names)
         self._quoting = Quoting()
         self._unread: deque[str] = deque(carry)
         self._length = self._carried = len(carry)
@@ -106,6 +106,8 @@ class LeakGuard:
             return ""
         while held := self._held():
             goes_on = self._candidate is None or _may_go_on("".join(self._candidate.chars))
+            if self._carried and self._candidate and '"' not in held[self._carried :]:
+                goes_on = False  # prose would go on an open string for ever
             if goes_on and not self.carry and not self._quoting.active:
                 self.carry = held
             if self._candidate:
@@ -160,8 +162,8 @@ class LeakGuard:
     def _settle(self, candidate: _Candidate, *, goes_on: bool = False) -> None:
         self._candidate = None
         lead, text = candidate.lead, "".join(candidate.chars)
-        self.work += len(text)
-        if self.work > BUDGET * self._length:
+        self._work += len(text)
+        if self._work > BUDGET * self._length:
             self._stop(Verdict.UNCHECKED, lead + text)
             return
         value = _parsed(text)
@@ -205,18 +207,20 @@ def holds_leak(text: str, names: Collection[str]) -> bool:
     return guard.verdict is not Verdict.CLEAN
 
 
-def _openers(names: Collection[str]) -> frozenset[str]:
-    """What a call can start with, leaving out white space. With no tools, nothing is a call."""
+@functools.lru_cache(maxsize=16)
+def _openers(names: frozenset[str]) -> tuple[set[str], set[str]]:
+    """What a call can start with, leaving out white space, and every start of those."""
     if not names:
-        return frozenset()
+        return set(), set()
     leads = ("", "```", "```json", *_TAGS)
     wrappers = ("", "```", "```xml", "<tool_call>")
-    return frozenset(
-        [lead + bracket + _JSON_START for lead in leads for bracket in ("", "[")]
-        + [f"{wrapper}<function={name}>" for wrapper in wrappers for name in names]
-        + [tag + name for tag in _TAGS for name in names]
-        + ["<tool_call><function="]
-    )
+    openers = {
+        *(lead + bracket + _JSON_START for lead in leads for bracket in ("", "[")),
+        *(f"{wrapper}<function={name}>" for wrapper in wrappers for name in names),
+        *(tag + name for tag in _TAGS for name in names),
+        "<tool_call><function=",
+    }
+    return openers, {one[:end] for one in openers for end in range(1, len(one) + 1)}
 
 
 def _parsed(text: str) -> Any:

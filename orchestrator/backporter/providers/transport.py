@@ -98,16 +98,14 @@ class Exchange:
                     whole = await self._read(response)
                 yield self._decode(whole)
                 return
-            data: list[bytes] = []
             async for line in self._lines(response):
-                if line.startswith((b"data:", b"error:")):
-                    data.append(_payload(line))
-                    self.check_size(sum(map(len, data)))
-                elif data == [b"[DONE]"]:
+                name, _, value = line.partition(b":")
+                if value.strip() == b"[DONE]":
                     return
-                elif data and not line:
-                    yield self._decode(b"\n".join(data))
-                    data = []
+                if name == b"data" and value.strip():
+                    yield self._decode(value)
+                elif name == b"error":  # older llama-server
+                    yield self._decode(b'{"error":%s}' % value)
 
     def failure(self, code: Code, problem: str, advice: str | None = None) -> ProviderError:
         problem = one_line(self._transport.redactor.text(problem), 400)
@@ -178,14 +176,12 @@ class Exchange:
             async with self._limits():
                 chunk = await anext(chunks, None)
             if chunk is None:
-                if not rest:
-                    yield b""  # the last event may lack its blank line
                 return
             self._digest.update(chunk)
             *lines, rest = (rest + chunk).split(b"\n")
             self.check_size(len(rest))
             for line in lines:
-                yield line.removesuffix(b"\r")
+                yield line
 
     def _decode(self, body: bytes) -> Json:
         try:
@@ -255,11 +251,6 @@ def _client(settings: ModelSettings) -> httpx.AsyncClient:
 def _no_tls() -> ssl.SSLContext:
     """Trusts nobody, and saves loading the authorities."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def _payload(line: bytes) -> bytes:
-    name, _, value = line.partition(b":")
-    return b'{"error":%s}' % value if name == b"error" else value.strip()
 
 
 def _retry_after(header: str) -> float | None:
