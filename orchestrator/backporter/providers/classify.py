@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from backporter.providers.errors import Code, Evidence, Fault, ProviderError
 from backporter.providers.redact import Redactor
-from backporter_api.text import one_line
 
 MORE_CONTEXT = (
     "Give the model a larger context: num_ctx in [ollama], -c for llama-server, "
@@ -23,6 +22,7 @@ class _Rule(NamedTuple):
     feature: str | None = None  # the rule holds only if the request had this
 
 
+# The first that matches decides.
 _RULES = (
     _Rule(
         r"exceed_context_size|context_length_exceeded|maximum context length|prompt is too long"
@@ -41,6 +41,10 @@ _RULES = (
         Code.TOOL_PROTOCOL_UNSUPPORTED,
         Fault.SLIP,
         BETTER_TOOL_USE,
+    ),
+    _Rule(
+        r"model_not_found|(invalid|unknown) model|model (\S+ )?(was )?(not found|does not exist)",
+        Code.MODEL_NOT_FOUND,
     ),
     _Rule(
         r"enable-auto-tool-choice|tool-call-parser",
@@ -94,10 +98,6 @@ _RULES = (
         advice="Correct supports_tool_choice and supports_parallel_tool_calls in [capabilities].",
     ),
     _Rule(r"(invalid|incorrect).api.key|api key not valid|valid api key", Code.AUTH),
-    _Rule(
-        r"model_not_found|(invalid|unknown) model|model.{0,200}(not found|not exist)",
-        Code.MODEL_NOT_FOUND,
-    ),
 )
 _BY_STATUS = {
     401: Code.AUTH,
@@ -116,7 +116,7 @@ _WINDOW = re.compile(r'(?:"n_ctx": ?|context size \(|maximum context length is )
 
 def classify(body: bytes, evidence: Evidence, redactor: Redactor) -> ProviderError:
     status = evidence.status or 500
-    said = one_line(redactor.text(_complaint(body)), 400)
+    said = redactor.line(_complaint(body), 400)
     problem = f"The model server answered {status}" + (f": {said}" if said else "")
     if 300 <= status < 400:
         advice = "Redirects are not followed: give the final address as --openai-base-url."

@@ -27,7 +27,8 @@ class Ollama:
         try:
             data = await self._post("show", model=model)
         except ProviderError as error:
-            if error.code == Code.MODEL_NOT_FOUND:
+            # A 404 that does not speak of a model is about the path.
+            if error.code == Code.MODEL_NOT_FOUND and "model" in error.evidence.excerpt:
                 return None
             raise
         num_ctx = re.search(r"(?m)^num_ctx\s+([0-9]{1,12})\s*$", str(data.get("parameters")))
@@ -43,8 +44,7 @@ class Ollama:
     async def require(self, model: str) -> Shown:
         if shown := await self.show(model):
             return shown
-        advice = f"Run `ollama pull {model}`, or name a model from `ollama list`."
-        raise ProviderError(Code.MODEL_NOT_FOUND, f"Ollama does not have {model}", advice)
+        raise not_installed(model)
 
     async def create(self, alias: OllamaAlias) -> None:
         origin = {"from": alias.source_model, "parameters": {"num_ctx": alias.num_ctx}}
@@ -100,6 +100,11 @@ async def verify(ollama: Ollama, alias: OllamaAlias) -> None:
         )
         advice = "Lower num_ctx in [ollama], and check keep_alive and the server's memory."
         raise ProviderError(Code.REQUEST_REJECTED, problem, advice)
+
+
+def not_installed(model: str) -> ProviderError:
+    advice = f"Run `ollama pull {model}`, or name a model from `ollama list`."
+    return ProviderError(Code.MODEL_NOT_FOUND, f"Ollama does not have {model}", advice)
 
 
 def no_tools(model: str) -> ProviderError:

@@ -18,7 +18,6 @@ from backporter.providers.probe import probe
 from backporter.providers.settings import ModelSettings, OllamaAlias
 from backporter.providers.transport import Exchange, Transport
 
-_GLANCE_SECONDS = 3
 _T = TypeVar("_T")
 
 
@@ -75,10 +74,19 @@ async def _inspect(transport: Transport, url: str, deadline: float) -> ModelSett
     match props:
         case {"default_generation_settings": {"n_ctx": int(window)}}:
             return _within(settings, window)
-    if "version" not in version:
-        return settings
-    api = ollama.Ollama(transport, url, deadline)
-    if (await api.require(settings.model)).lacks_tools:
+    if "version" in version:
+        return await _inspect_ollama(ollama.Ollama(transport, url, deadline), settings)
+    return settings
+
+
+async def _inspect_ollama(api: ollama.Ollama, settings: ModelSettings) -> ModelSettings:
+    try:
+        shown = await api.show(settings.model)
+    except ProviderError:
+        return settings  # other servers have a version too
+    if shown is None:
+        raise ollama.not_installed(settings.model)
+    if shown.lacks_tools:
         settings = _without_tools(settings)
     await api.load(settings.model)
     return _within(settings, await api.loaded_context(settings.model))
@@ -86,7 +94,7 @@ async def _inspect(transport: Transport, url: str, deadline: float) -> ModelSett
 
 async def _glance(transport: Transport, url: str, deadline: float) -> Json:
     """Most servers have no such page. If this one is down, the first real request says so."""
-    soon = min(deadline, time.monotonic() + _GLANCE_SECONDS)
+    soon = min(deadline, time.monotonic() + transport.settings.connect_timeout)
     try:
         return await Exchange(transport, url, None, soon).json(attempts=1)
     except ProviderError:

@@ -23,6 +23,7 @@ MAX_BYTES = 64 * 1024
 _COMMENT = re.compile(r"(^|\s)[#;].*")
 _HEADER = re.compile(r"\[\s*([\w.-]{1,40})\s*\]")
 _ENTRY = re.compile(r"([\w.-]{1,40})\s*[=:](.*)")
+_QUOTED = re.compile(r"""\A(["'])(.*)\1\Z""")
 _SECRET_KEY = re.compile(r"key$|(^|_)token$|secret|passw|auth|bearer|credential|header")
 
 
@@ -58,7 +59,8 @@ def read_profile(path: Path) -> Sections:
             if _SECRET_KEY.search(key):
                 raise UsageError(f"{where}: a profile holds no secret; use api_key_env = VARIABLE")
             _check_new(key, SECTIONS[section], sections[section], where)
-            sections[section][key] = read(SECTIONS[section][key], entry[2], where)
+            text = _QUOTED.sub(r"\2", entry[2].strip())
+            sections[section][key] = read(SECTIONS[section][key], text, where)
     return sections
 
 

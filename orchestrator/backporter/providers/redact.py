@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
+from backporter_api.text import one_line, printable
+
 REDACTED = "[REDACTED]"
 # Local servers are given stand-ins such as "ollama" or "EMPTY", which also occur in source.
 SHORTEST_KEY = 8
@@ -22,6 +24,10 @@ class Redactor:
     def text(self, text: str) -> str:
         """`text` without the keys, and without anything else that is sent as a bearer token."""
         return _BEARER.sub(rf"\1{REDACTED}", self.keys(text))
+
+    def line(self, text: str, max_bytes: int) -> str:
+        """For a terminal. Redacted after controls go and before the cut, so no part is left."""
+        return one_line(self.text(printable(text)), max_bytes)
 
     def keys(self, text: str) -> str:
         """`text` without the keys, and otherwise exact."""

@@ -20,7 +20,6 @@ from backporter.providers.chat import Json, OnEvent, ignore_event
 from backporter.providers.classify import classify, embedded_status
 from backporter.providers.errors import Code, Evidence, ProviderError
 from backporter.providers.settings import ModelSettings
-from backporter_api.text import one_line
 
 ATTEMPTS = 3
 FIRST_BACKOFF = 0.25
@@ -108,7 +107,7 @@ class Exchange:
                     yield self._decode(b'{"error":%s}' % value)
 
     def failure(self, code: Code, problem: str, advice: str | None = None) -> ProviderError:
-        problem = one_line(self._transport.redactor.text(problem), 400)
+        problem = self._transport.redactor.line(problem, 400)
         return ProviderError(code, problem, advice, evidence=self.evidence())
 
     def check_size(self, size: int) -> None:
@@ -130,7 +129,7 @@ class Exchange:
             else None,
             retry_after=_retry_after(headers.get("retry-after", "")),
             response_sha256=self._digest.hexdigest(),
-            excerpt=one_line(redactor.text(excerpt.decode(errors="replace")), EXCERPT_BYTES),
+            excerpt=redactor.line(excerpt.decode(errors="replace"), EXCERPT_BYTES),
             request_features=self._features,
         )
 

@@ -29,7 +29,7 @@ both_clients = pytest.mark.parametrize("client", [ask, stream])
     [
         (error(401, "no"), Code.AUTH, "--openai-api-key-env"),
         (error(400, "API key not valid."), Code.AUTH, "--openai-api-key-env"),
-        (error(404, "model 'x' not found"), Code.MODEL_NOT_FOUND, "--model"),
+        (error(404, "model 'phi4-reasoning' not found"), Code.MODEL_NOT_FOUND, "--model"),
         (respond(b"404 page not found", 404), Code.MODEL_NOT_FOUND, "API root"),
         (error(400, "odd", code=None, param=None), Code.REQUEST_REJECTED, "400: odd."),
         (error(500, "out of memory", code=500), Code.SERVER_ERROR, "out of memory"),

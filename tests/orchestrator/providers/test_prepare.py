@@ -110,12 +110,18 @@ def test_llama_server_is_asked_for_its_context_and_its_template(serve):
     assert as_text.capabilities.supports_tools is False
 
 
-@pytest.mark.parametrize("routes", [{}, {"/props": silence(), "/api/version": respond(b"<html>")}])
+@pytest.mark.parametrize(
+    "routes",
+    [
+        {},
+        {"/props": silence(), "/api/version": respond(b"<html>")},
+        {"/api/version": {"version": "1"}},
+    ],
+)
 def test_another_server_is_left_as_it_is(serve, routes):
     server = serve(routes=routes)
     settings = settings_for(server, request_timeout=0.3)
     assert prepare(settings, soon()) == settings
-    assert {request.method for request in server.other_requests} <= {"GET"}
 
 
 def test_the_probe_is_four_requests(serve):

@@ -182,6 +182,7 @@ def test_a_bad_profile_names_file_line_and_key(profile, tmp_path, content, said)
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.encode("utf-16"),
+        lambda text: re.sub("= (.+)", r'= "\1"', text),
         lambda text: text.replace("\n", "  ; why\n\n\t").replace("num_ctx =", "Num_Ctx:"),
     ],
 )
