@@ -1,0 +1,66 @@
+"""`backporter codex`: Codex on the user's own model server, with our MCP tools."""
+
+import argparse
+import sys
+
+from backporter import flags
+from backporter.commands.gateway import add_gateway_arguments, require_extra
+from backporter.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--model NAME] [--repo DIR --build CMD] [options] [-- ARGUMENT ...]"
+    parser.add_argument("for_codex", nargs="*", metavar="ARGUMENT", help="passed on to Codex")
+    _add_own_arguments(parser)
+    flags.add_workspace_arguments(parser)
+    flags.add_job_arguments(parser)
+    parser.add_argument("--out")
+
+
+def _add_own_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="NAME", help="the model (default: the server's only one)")
+    add("--codex", default="codex", metavar="PATH", help="the Codex program (default: on PATH)")
+    add("--no-websocket", action="store_true", help="have Codex use HTTP, and not a WebSocket")
+    add(
+        "--ready-timeout",
+        type=flags.seconds,
+        default=30,
+        metavar="S",
+        help="seconds to wait for the server to list its models (default: 30)",
+    )
+    add_gateway_arguments(parser, url_aliases=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    require_extra()
+    from backporter.gateway.codex.launch import Launch
+    from backporter.gateway.config import load_config
+    from backporter.gateway.environment import upstream_settings
+    from backporter.target import Target
+
+    settings, mcp_command = upstream_settings(args), None
+    if workspace := _workspace_words(args):
+        Target.from_args(args, settings.redactor)  # Codex would hide the reason for a refusal
+        # -P: the folder that Codex runs in is untrusted source, and must not be on Python's path.
+        mcp_command = [sys.executable, "-P", "-m", "backporter", "mcp", *workspace]
+    return Launch(
+        program=args.codex,
+        arguments=args.for_codex,
+        settings=settings,
+        config=load_config(args.config),
+        mcp_command=mcp_command,
+        websockets=not args.no_websocket,
+        ready_timeout=args.ready_timeout,
+    ).run()
+
+
+def _workspace_words(args: argparse.Namespace) -> list[str]:
+    """The options that are for `backporter mcp`, as they were typed."""
+    words = [*args.argv[1:], "--"]
+    split = words.index("--")
+    if args.for_codex != words[split + 1 : -1]:
+        raise UsageError("put the arguments for Codex after --")
+    own = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    _add_own_arguments(own)
+    return own.parse_known_args(words[:split])[1]

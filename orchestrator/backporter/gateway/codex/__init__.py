@@ -1,0 +1,1 @@
+"""Launching Codex on the gateway, in a home of its own."""

@@ -1,0 +1,1 @@
+"""The tools that run in the gateway, as far as its operator allows."""

@@ -1,0 +1,169 @@
+"""Every kind of tool as a plain function for the model, and the way back."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from backporter.gateway.events import Writer
+from backporter.gateway.items import CUSTOM_ARGUMENT
+from backporter.gateway.request import Shape, parse_tagged
+from backporter.gateway.wire import ApiError, Json
+
+MAX_NAME_LENGTH = 64
+_FINGERPRINT_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`function` is what the model calls. `kind`, `namespace` and `name` are the client's."""
+
+    function: str
+    kind: str
+    name: str
+    description: str
+    parameters: Json
+    namespace: str | None = None
+    # Set when the gateway runs the tool: takes the arguments, returns the model's result.
+    run: Callable[[Json, Writer], Awaitable[str]] | None = None
+
+    def declaration(self) -> Json:
+        function = {
+            "name": self.function,
+            "description": self.description,
+            "parameters": self.parameters,
+        }
+        return {"type": "function", "function": function}
+
+
+def function_name(namespace: str | None, name: str) -> str:
+    return fit_name(f"agentic_ns__{namespace}__{name}") if namespace else name
+
+
+def fit_name(name: str) -> str:
+    if len(name) <= MAX_NAME_LENGTH:
+        return name
+    fingerprint = hashlib.sha256(name.encode()).hexdigest()[:_FINGERPRINT_LENGTH]
+    return f"{name[: MAX_NAME_LENGTH - _FINGERPRINT_LENGTH - 2]}__{fingerprint}"
+
+
+def one_string(name: str, description: str) -> Json:
+    """The parameters of a function that takes one string."""
+    properties = {name: {"type": "string", "description": description}}
+    return {"type": "object", "properties": properties, "required": [name]}
+
+
+def string_argument(arguments: Json, name: str) -> str | None:
+    """The string of a `one_string` call. Models misname it, so a lone string will do."""
+    value = next(iter(arguments.values())) if len(arguments) == 1 else arguments.get(name)
+    return value if isinstance(value, str) else None
+
+
+class _Named(Shape):
+    name: str = Field(min_length=1)
+    description: str = ""
+
+
+class _Function(_Named):
+    parameters: Json = Field(default={"type": "object", "properties": {}})
+
+
+class _Grammar(Shape):
+    syntax: str = ""
+    definition: str = ""
+
+
+class _Custom(_Named):
+    format: _Grammar = _Grammar()
+
+
+class _Namespace(_Named):
+    tools: list[Json]
+
+
+_MEMBERS: dict[str, type[_Named]] = {"function": _Function, "custom": _Custom}
+_TOP_LEVEL = _MEMBERS | {"namespace": _Namespace}
+
+
+def client_tools(
+    declarations: list[Json], param: str = "tools", namespace: str | None = None
+) -> Iterator[Tool]:
+    """The tools that the client runs itself, with namespaces flattened."""
+    for index, declaration in enumerate(declarations):
+        where = f"{param}[{index}]"
+        match parse_tagged(_MEMBERS if namespace else _TOP_LEVEL, declaration, where):
+            case _Namespace(name=name, tools=members):
+                yield from client_tools(members, f"{where}.tools", name)
+            case _Function(name=name, description=about, parameters=parameters):
+                flat = function_name(namespace, name)
+                yield Tool(flat, "function", name, about, parameters, namespace)
+            case _Custom(name=name, description=about, format=grammar):
+                flat = function_name(namespace, name)
+                parameters = one_string(CUSTOM_ARGUMENT, "The tool's whole input, as plain text.")
+                yield Tool(flat, "custom", name, _explain(about, grammar), parameters, namespace)
+
+
+def _explain(description: str, grammar: _Grammar) -> str:
+    text = f"{description}\nHere, pass that text as the string argument `{CUSTOM_ARGUMENT}`."
+    if grammar.definition:
+        text += f" It must match this {grammar.syntax} grammar:\n{grammar.definition}"
+    return text.lstrip()
+
+
+class _Reference(Shape):
+    type: str
+    name: str | None = None
+    namespace: str | None = None
+    server_label: str | None = None
+
+    def names(self, tool: Tool) -> bool:
+        if self.type == "namespace":
+            return tool.namespace == self.name and tool.run is None
+        if self.type == "mcp":
+            on_server = tool.kind == "mcp" and tool.namespace == self.server_label
+            return on_server and self.name in (None, tool.name)
+        if self.type in _MEMBERS:
+            return (tool.kind, tool.namespace, tool.name) == (self.type, self.namespace, self.name)
+        return tool.run is not None and self.type.startswith(tool.kind)
+
+
+class _Allowed(Shape):
+    mode: Literal["auto", "required"] = "auto"
+    tools: list[_Reference]
+
+
+class Toolbox:
+    """One request's tools, by the name that the model calls."""
+
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self._tools: dict[str, Tool] = {}
+        self.add(tools)
+
+    def add(self, tools: Iterable[Tool]) -> None:
+        for tool in tools:
+            if self._tools.setdefault(tool.function, tool) is not tool:
+                raise ApiError(
+                    f"Two tools would reach the model as '{tool.function}'. Rename one.",
+                    code="tool_name_collision",
+                    param="tools",
+                )
+
+    def choose(self, choice: object) -> tuple[list[Tool], str]:
+        """The tools to offer, and the mode. Some servers take no object as `tool_choice`, and
+        others ignore it, so a choice by name becomes a shorter list."""
+        tools = list(self._tools.values())
+        if choice in ("auto", "none") or (choice == "required" and tools):
+            return ([] if choice == "none" else tools), str(choice)
+        if isinstance(choice, dict):
+            if choice.get("type") != "allowed_tools":
+                choice = {"mode": "required", "tools": [_Reference.parse(choice, "tool_choice")]}
+            allowed = _Allowed.parse(choice, "tool_choice")
+            if chosen := [t for t in tools if any(ref.names(t) for ref in allowed.tools)]:
+                return chosen, allowed.mode
+        raise ApiError(
+            "'tool_choice' must be auto or none, or ask for a tool that is in 'tools'.",
+            code="invalid_value",
+            param="tool_choice",
+        )
