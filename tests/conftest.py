@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from support.executor import Executors
 from support.repos import Repo
 
 settings.register_profile(
@@ -29,3 +30,9 @@ def store(tmp_path, repo):
         Store.create(tmp_path / "store", [Repository.open(repo.path)])
     ) as store:
         yield store
+
+
+@pytest.fixture
+def executors(tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield Executors(tmp_path, stack)

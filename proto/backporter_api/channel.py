@@ -107,7 +107,7 @@ class Channel:
         raise ExecutorError(Code.BAD_REPLY, f"{method.name} ended without a result")
 
     def _translate(self, failure: Any) -> ExecutorError:
-        named = dict(failure.trailing_metadata() or ()).get(CODE_METADATA_KEY)
+        named = dict(failure.trailing_metadata() or ()).get(CODE_METADATA_KEY, "")
         message = one_line(failure.details() or failure.code().name)
         if named in Code.__members__:
             return ExecutorError(Code(named), message)

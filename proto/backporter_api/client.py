@@ -36,8 +36,8 @@ class Executor:
         self._channel.close()
 
     def capabilities(self) -> pb.GetCapabilitiesResponse:
-        reply: pb.GetCapabilitiesResponse
-        reply = self._channel.call(METHODS["GetCapabilities"], pb.GetCapabilitiesRequest())
+        request = pb.GetCapabilitiesRequest()
+        reply: pb.GetCapabilitiesResponse = self._channel.call(METHODS["GetCapabilities"], request)
         return reply
 
     def look_up(

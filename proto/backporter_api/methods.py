@@ -38,8 +38,8 @@ class Method:
 
     @property
     def tool(self) -> pb.Tool | None:
-        extensions: Any = self.descriptor.GetOptions().Extensions
-        return extensions[pb.tool] if pb.tool in extensions else None
+        options: Any = self.descriptor.GetOptions()
+        return options.Extensions[pb.tool] if options.HasExtension(pb.tool) else None
 
     @property
     def only_reads(self) -> bool:

@@ -36,3 +36,15 @@ class Checker(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+class NoChecks:
+    """The checker of a workspace with no commands, which needs no sandbox."""
+
+    names: tuple[str, ...] = ()
+
+    def run(self, name: str, tree: str, log: Path, watch: Watch) -> CheckRun:
+        raise LookupError(name)
+
+    def close(self) -> None:
+        """Nothing was set up."""

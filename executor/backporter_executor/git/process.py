@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 
+MINIMUM_VERSION = (2, 38)
 TIMEOUT_SECONDS = 600.0
 MAX_OUTPUT_BYTES = 256 << 20
 _CHUNK = 1 << 16
@@ -137,6 +139,17 @@ class Git:
         if self.work_tree:
             env["GIT_WORK_TREE"] = str(self.work_tree)
         return env
+
+
+def git_version() -> str:
+    """The version of Git on PATH. Raises ENVIRONMENT if it is missing or too old."""
+    version = Git(Path("/")).run("version").text.removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MINIMUM_VERSION:
+        minimum = ".".join(map(str, MINIMUM_VERSION))
+        raise ExecutorError(
+            Code.ENVIRONMENT, f"Git {version} is too old: install {minimum} or later"
+        )
+    return version
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

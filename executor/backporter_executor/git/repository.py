@@ -70,6 +70,10 @@ class Repository:
     def object_format(self) -> str:
         return self.config.get("extensions.objectformat", "sha1")
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.config.get("user.name", ""), self.config.get("user.email", "")
+
     def resolve(self, revision: str) -> str | None:
         """The id of the commit that `revision` names here."""
         if not revision or revision.startswith("-") or not revision.isprintable():

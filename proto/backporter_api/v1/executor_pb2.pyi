@@ -1324,7 +1324,9 @@ class Position(_message.Message):
     def adaptations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Adaptation]: ...
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
-        """Set once every fix is recorded."""
+        """Set once every fix is recorded, so that whoever made the last commit hears of them before
+        asking for `done`.
+        """
 
     def __init__(
         self,
@@ -3432,7 +3434,6 @@ class FinishResponse(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     OBSTACLES_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
-    FINDINGS_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
     progress: _builtins.str
     diff: _builtins.str
@@ -3449,10 +3450,6 @@ class FinishResponse(_message.Message):
 
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckResult]: ...
-    @_builtins.property
-    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
-        """Findings that the client has not seen hold `done` back once."""
-
     def __init__(
         self,
         *,
@@ -3461,12 +3458,11 @@ class FinishResponse(_message.Message):
         outcome: Global___Outcome | None = ...,
         obstacles: _abc.Iterable[_builtins.str] | None = ...,
         checks: _abc.Iterable[Global___CheckResult] | None = ...,
-        findings: _abc.Iterable[Global___Finding] | None = ...,
         diff: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "receipt", b"receipt"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "diff", b"diff", "findings", b"findings", "obstacles", b"obstacles", "outcome", b"outcome", "progress", b"progress", "receipt", b"receipt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "diff", b"diff", "obstacles", b"obstacles", "outcome", b"outcome", "progress", b"progress", "receipt", b"receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,5 @@
+import sys
+
+from backporter_executor.cli import main
+
+sys.exit(main())

@@ -1,0 +1,115 @@
+"""The files that an ended job hands to its client."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from backporter_api.receipts import sha256
+from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.job import diffs
+from backporter_executor.job.commits import message_of
+from backporter_executor.job.picking import unsettled_fixes
+from backporter_executor.job.scope import listed
+from backporter_executor.job.state import Record
+from backporter_executor.job.step import Step
+
+TRUSTED_STATE_SCHEMA = 1
+
+
+class Artifacts:
+    def __init__(self, step: Step) -> None:
+        self._step, self._folder = step, step.job.artifacts_dir
+        self.listing: list[pb.Artifact] = []
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def path(self, name: str) -> Path:
+        return self._folder / name
+
+    def add(self, name: str, data: bytes) -> str:
+        self.path(name).parent.mkdir(parents=True, exist_ok=True)
+        self.path(name).write_bytes(data)
+        self.listing.append(pb.Artifact(name=name, size=len(data), sha256=sha256(data)))
+        return name
+
+    def add_patches(self, records: Sequence[Record]) -> list[str]:
+        step, names = self._step, []
+        in_series = len(records) > 1 or bool(unsettled_fixes(step))
+        for number, record in enumerate(records, 1):
+            if step.spec.cve_ids:
+                stem = step.spec.cve_ids[0] + (f"-{number:02}" if in_series else "")
+            else:
+                words = re.findall(r"[A-Za-z0-9_]+", step.store.commit(record.commit).subject)
+                stem = "-".join([f"{number:04}", *words])[:57].rstrip("-")
+            patch = diffs.format_patch(step.store, record.commit)
+            names.append(self.add(f"patches/{stem}.patch", patch))
+        return names
+
+    def add_review_diffs(self) -> None:
+        """For each fix N: upstream's change, ours, and what the model did to the conflicts."""
+        step, store = self._step, self._step.store
+        for number, fix in enumerate(step.spec.fixes, 1):
+            self._add_text(f"review/upstream-{number:02}.diff", diffs.fix_diff(store, fix))
+        parent = step.spec.base_tree
+        for record in step.state.records:
+            if record.fix_index is not None:
+                name = f"review/{{}}-{record.fix_index + 1:02}.diff"
+                by_hand = diffs.diff_text(store, record.unaided_tree, record.tree)
+                self._add_text(name.format("backport"), diffs.diff_text(store, parent, record.tree))
+                self._add_text(name.format("resolution"), by_hand)
+            parent = record.tree
+
+    def _add_text(self, name: str, text: str) -> None:
+        if text:
+            self.add(name, text.encode(errors="replace"))
+
+    def add_logs(self, proof_tree: str) -> None:
+        step = self._step
+        suffixes = {proof_tree: "-before", step.spec.base_tree: "-base", step.state.working: ""}
+        for evidence in step.state.evidence:
+            if (suffix := suffixes.get(evidence.tree)) is not None:
+                log = (step.job.logs_dir / evidence.log).read_bytes()
+                self.add(f"logs/{evidence.check}{suffix}.log", log)
+
+    def add_trusted_state(self) -> None:
+        step, state = self._step, self._step.state
+        values = {
+            "schema": TRUSTED_STATE_SCHEMA,
+            "base_commit": step.spec.base.commit,
+            "base_tree": step.spec.base_tree,
+            "trusted_commit": step.head,
+            "trusted_tree": step.head_tree,
+            "staged_tree": state.staged,
+            "working_tree": state.working,
+            "last_operation": state.last_operation,
+            "scope": state.scope,
+            "scope_sha256": sha256(os.fsencode("\0".join(state.scope))),
+            "evidence": [
+                {key: getattr(each, key) for key in ("tree", "check", "exit_status", "log_sha256")}
+                for each in state.evidence
+            ],
+        }
+        self.add("trusted-git-state.json", json.dumps(values, indent=2).encode() + b"\n")
+
+    def add_handover(self) -> pb.Handover:
+        step, pick = self._step, self._step.state.pick
+        handover = pb.Handover(conflicted=listed(pick.unresolved if pick else ()))
+        if work := diffs.raw_diff(step.store, step.head_tree, step.state.working):
+            handover.work_patch = self.add("handover/work.patch", work)
+        if work or pick:
+            record = Record(step.state.working, "model", note="Adapt the backport to this tree")
+            if pick:
+                adapted = pick.carried.adaptations
+                record = Record(record.tree, "model", pick.fix, pick.fix_index, adaptations=adapted)
+            message = message_of(step.job, record).encode(errors="replace")
+            handover.message_file = self.add("handover/message.txt", message)
+            author = (pick and pick.fix.author) or step.spec.committer
+            name, _, date = author.rpartition("> ")
+            handover.author, handover.date = f"{name}>", date
+        for index in unsettled_fixes(step):
+            if not pick or index != pick.fix_index:
+                patch = diffs.fix_as_patch(step.store, step.spec.fixes[index], step.spec.committer)
+                handover.remaining.append(self.add(f"handover/fix-{index + 1:02}.patch", patch))
+        return handover

@@ -1,0 +1,84 @@
+"""The commits that a job's records stand for, and their messages."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backporter_api.text import one_line, printable
+from backporter_executor.assurance.model import Finding
+from backporter_executor.git.objects import Commit
+from backporter_executor.job.scope import shown
+from backporter_executor.job.state import Record
+from backporter_executor.job.step import Resources
+
+_WIDTH = 72
+_MAX_ITEMS = 12
+# Tools act on these wherever they stand, so text that we pass on must not spell one.
+_TAG = re.compile(r"\b(CVE|Upstream-Status|Backport-Assurance|[A-Z][\w-]*-by):", re.IGNORECASE)
+
+
+def write_commits(
+    job: Resources,
+    records: Sequence[Record],
+    assurance: str | None = None,
+    findings: Sequence[Finding] = (),
+) -> tuple[Record, ...]:
+    """`records` with their commits written. The verdict goes into the messages once it is known."""
+    spec, written = job.spec, []
+    parent, parent_tree = spec.base.commit, spec.base_tree
+    for record in records:
+        touched = {"", *job.store.diff(parent_tree, record.tree), *(c.path for c in record.changes)}
+        doubts = [each for each in findings if each.about_code and each.path in touched]
+        author = (record.fix and record.fix.author) or spec.committer
+        message = message_of(job, record, assurance, doubts)
+        commit = Commit(record.tree, (parent,), author, spec.committer, message)
+        parent, parent_tree = job.store.write_commit(commit), record.tree
+        written.append(replace(record, commit=parent))
+    return tuple(written)
+
+
+def message_of(
+    job: Resources, record: Record, assurance: str | None = None, doubts: Sequence[Finding] = ()
+) -> str:
+    if record.fix:
+        fallback = f"Fix {' '.join(job.spec.cve_ids)}" if job.spec.cve_ids else "Backport a fix"
+        paragraphs = [record.fix.message.replace("\0", "").strip() or fallback]
+        notes = [f"{shown(each.path)}: {each.message}" for each in record.adaptations]
+        paragraphs += _section("Adapted for this tree:", [*notes, record.note])
+    else:
+        paragraphs = [_without_tags(printable(record.note)).strip()]
+    if assurance == "review":
+        reasons = [f"{shown(each.path)}: {each.message}".removeprefix(": ") for each in doubts]
+        title = "This backport needs review by a person"
+        paragraphs += _section(f"{title}:", reasons) or [f"{title}."]
+    said = set(paragraphs[0].splitlines())
+    trailers = [line for line in _trailers(job, record, assurance) if line not in said]
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(trailers)])) + "\n"
+
+
+def _trailers(job: Resources, record: Record, assurance: str | None) -> list[str]:
+    spec = job.spec
+    prepares = record.fix and (record.fix_index is None or record.fix_index in spec.prerequisites)
+    lines = [f"CVE: {' '.join(spec.cve_ids)}"] if spec.cve_ids and not prepares else []
+    lines += job.workspace.origin_lines(record.fix)
+    if assurance:
+        lines.append(f"Backport-Assurance: {assurance}")
+    lines += [f"Assisted-by: {_without_tags(one_line(n, 200))}" for n in record.assisted_by]
+    if job.site.request.sign_off:
+        lines.append(f"Signed-off-by: {spec.committer.rsplit(' ', 2)[0]}")
+    return lines
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    items = list(dict.fromkeys(filter(None, (_without_tags(one_line(item)) for item in items))))
+    if len(items) > _MAX_ITEMS:
+        items[_MAX_ITEMS - 1 : -1] = [f"({len(items) - _MAX_ITEMS} more)"]
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, "- ", "  ", break_long_words=False, break_on_hyphens=False
+    )
+    return ["\n".join([title, *map(wrapper.fill, items)])] if items else []
+
+
+def _without_tags(text: str) -> str:
+    return _TAG.sub(r"\1", text)

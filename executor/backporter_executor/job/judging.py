@@ -1,0 +1,52 @@
+"""The findings on a job's commits."""
+
+from collections.abc import Iterator
+
+from backporter_executor.assurance.compare import compare
+from backporter_executor.assurance.model import Finding
+from backporter_executor.fixes.model import Change
+from backporter_executor.history.followups import later_commits
+from backporter_executor.job.step import Step
+
+MAX_FINDINGS = 100
+
+
+def judge(step: Step) -> tuple[Finding, ...]:
+    """The findings, those about the code first. Worked out once for each set of commits."""
+    findings = step.state.findings
+    if findings is None:
+        found = dict.fromkeys([*_differences(step), *_series_findings(step), *_later_commits(step)])
+        findings = tuple(sorted(found, key=lambda each: not each.about_code))[:MAX_FINDINGS]
+        step.update(findings=findings)
+    return findings
+
+
+def _differences(step: Step) -> Iterator[Finding]:
+    """Each fix is compared together with the follow-ups that mend it."""
+    changes: tuple[Change, ...] = ()
+    before = after = step.spec.base_tree
+    for record in step.state.records:
+        if record.fix:
+            yield from compare(step.store, changes, before, after)
+            changes, before = record.changes, after
+        after = record.tree
+    yield from compare(step.store, changes, before, after)
+
+
+def _series_findings(step: Step) -> Iterator[Finding]:
+    for record in step.state.records:
+        if record.fix and record.fix_index is None:
+            added = f"{record.fix.commit[:12]} ({record.fix.subject})"
+            yield Finding("EXTRA_COMMIT", "", f"{added} was picked besides the fixes asked for")
+    for fix, state in zip(step.spec.fixes, step.state.fix_states, strict=True):
+        if state == "left_out":
+            message = f"{fix.commit[:12] or 'a patch'} ({fix.subject}) has no place in this tree"
+            yield Finding("FIX_LEFT_OUT", "", f"{message}; it changes no code", about_code=False)
+
+
+def _later_commits(step: Step) -> Iterator[Finding]:
+    if named := [fix for fix in step.spec.fixes if fix.commit and step.store.has(fix.commit)]:
+        repositories = step.job.mirrors or [step.job.workspace.repository]
+        tips = sorted({tip for repository in repositories for tip in repository.tips()})
+        for fix in named:
+            yield from later_commits(step.store, fix, tips, step.spec.fixes)

@@ -1,0 +1,89 @@
+"""What one call works with. A tool changes `Step.state`, and the job keeps it or drops it."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.checks.model import Checker, Watch
+from backporter_executor.fixes.model import Fix, Layout
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
+from backporter_executor.job.state import Spec, State
+from backporter_executor.resolve.carry import carry
+from backporter_executor.resolve.model import Carried
+from backporter_executor.workspaces.model import Site, Workspace
+
+
+@dataclass
+class Resources:
+    """The live parts of a job. All can be made again from its folder."""
+
+    spec: Spec
+    site: Site
+    workspace: Workspace
+    mirrors: list[Repository]
+    store: Store
+    checker: Checker
+    built_tree: str | None = None  # whose build output is on the stage
+    _carried: dict[tuple[Fix, str], Carried] = field(default_factory=dict)
+
+    @property
+    def logs_dir(self) -> Path:
+        return self.site.job_dir / "logs"
+
+    @property
+    def artifacts_dir(self) -> Path:
+        return self.site.job_dir / "artifacts"
+
+    def carry(self, fix: Fix, tree: str) -> Carried:
+        if (fix, tree) not in self._carried:
+            rules = not self.site.request.no_rules
+            self._carried[fix, tree] = carry(self.store, fix, tree, self._layout(), rules=rules)
+        return self._carried[fix, tree]
+
+    def _layout(self) -> Layout:
+        request, layout = self.site.request, self.spec.base.layout
+        return dataclasses.replace(
+            layout,
+            strip_prefix=request.strip_prefix.strip("/") or layout.strip_prefix,
+            path_map=(*layout.path_map, *sorted(request.path_map.items())),
+        )
+
+    def close(self) -> None:
+        try:
+            self.checker.close()
+            self.workspace.close()
+        finally:
+            self.store.close()
+
+
+@dataclass
+class Step:
+    job: Resources
+    state: State
+    call: pb.Call = field(default_factory=pb.Call)
+    watch: Watch = field(default_factory=Watch)
+    # Journals that publishing begins, so that a restart finishes it.
+    declare_intent: Callable[[State], None] = lambda _state: None
+
+    @property
+    def store(self) -> Store:
+        return self.job.store
+
+    @property
+    def spec(self) -> Spec:
+        return self.job.spec
+
+    @property
+    def head(self) -> str:
+        return self.state.records[-1].commit if self.state.records else self.spec.base.commit
+
+    @property
+    def head_tree(self) -> str:
+        return self.state.records[-1].tree if self.state.records else self.spec.base_tree
+
+    def update(self, **changes: Any) -> None:
+        self.state = dataclasses.replace(self.state, **changes)

@@ -1,0 +1,1 @@
+"""Serving jobs over gRPC."""

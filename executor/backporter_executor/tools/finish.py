@@ -1,0 +1,79 @@
+"""The steps that begin and end the work."""
+
+from dataclasses import replace
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_api.text import one_line
+from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.assurance.presence import absence_evidence
+from backporter_executor.checks.evidence import BUILD, run_checks, state_of
+from backporter_executor.job import picking, standing
+from backporter_executor.job.ending import end_done, end_unfinished
+from backporter_executor.job.standing import Obstacle
+from backporter_executor.job.step import Step
+from backporter_executor.job.views import position_view, preview_text
+
+_UNBUILT = Obstacle("ESCALATED", "these files have not been built", "call build_recipe")
+
+
+def apply_fixes(step: Step, request: pb.ApplyFixesRequest) -> pb.ApplyFixesResponse:
+    before = replace(step.state, pick=None, records=(), left_out=())  # so that all of it is news
+    if step.state.working == step.state.staged == step.head_tree:
+        picking.advance(step)
+    reply = pb.ApplyFixesResponse(position=position_view(step, before))
+    if obstacles := standing.work_obstacles(step):
+        reply.need = pb.NEED_RESOLUTION if obstacles[0].remedy else pb.NEED_PERSON
+        reply.reason = obstacles[0].problem
+        if evidence := _absence_of_flaw(step):
+            reply.need, reply.reason = pb.NEED_CONFIRMATION, one_line(evidence)
+        return reply
+    if not step.call.preview:
+        reply.checks.extend(run_checks(step, standing.checks_needed(step)))
+    if failure := standing.check_obstacle(step):
+        reply.need = pb.NEED_REPAIR if failure.remedy else pb.NEED_PERSON
+        reply.reason = failure.problem
+    else:
+        reply.need, reply.reason = pb.NEED_NOTHING, _success(step)
+    return reply
+
+
+def finish(step: Step, request: pb.FinishRequest) -> pb.FinishResponse:
+    if request.status not in (pb.CLAIM_DONE, pb.CLAIM_NEEDS_HUMAN, pb.CLAIM_NOT_APPLICABLE):
+        problem = "status must be done, needs_human or not_applicable"
+        raise ExecutorError(Code.INVALID_ARGUMENT, problem)
+    if step.call.preview:
+        return pb.FinishResponse(diff=preview_text(step, step.spec.base_tree, step.state.working))
+    if request.status != pb.CLAIM_DONE:
+        return pb.FinishResponse(outcome=end_unfinished(step, request.status, request.reason))
+    needed = standing.checks_needed(step)
+    obstacles = standing.work_obstacles(step)
+    if BUILD in needed and state_of(step, BUILD, step.state.working) == pb.CHECK_STATE_NOT_RUN:
+        obstacles.append(_UNBUILT)
+    if obstacles:
+        return pb.FinishResponse(obstacles=map(str, obstacles))
+    checks = run_checks(step, needed)
+    if failure := standing.check_obstacle(step):
+        return pb.FinishResponse(obstacles=[str(failure)], checks=checks)
+    assert [each.check for each in checks if each.state == pb.CHECK_STATE_PASSED] == list(needed)
+    return pb.FinishResponse(outcome=end_done(step, request.reason or _success(step)))
+
+
+def _absence_of_flaw(step: Step) -> str | None:
+    """Evidence for every fix of the job that the code it mends is not in this tree."""
+    if step.state.records or "present" in step.state.fix_states or not step.state.pick:
+        return None
+    tree, found = step.spec.base_tree, []
+    for fix in step.spec.fixes:
+        found.append(absence_evidence(step.store, fix, step.job.carry(fix, tree).changes, tree))
+        if not found[-1]:
+            return None
+    return found[0]
+
+
+def _success(step: Step) -> str:
+    if standing.is_already_applied(step):
+        return "the fix's lines are already in this tree"
+    resolvers = {record.resolved_by for record in step.state.records}
+    if resolvers == {"merge"}:
+        return "the fix merged cleanly"
+    return "the model adapted the fix" if "model" in resolvers else "rules adapted the fix"

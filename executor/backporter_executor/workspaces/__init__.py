@@ -1,0 +1,1 @@
+"""Where a job gets its source, and where a finished job is published."""

@@ -1,0 +1,27 @@
+"""The upstream repositories that the operator holds for a workspace."""
+
+import re
+from collections.abc import Iterable
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.config import WorkspaceConfig
+from backporter_executor.git.repository import Repository
+
+_PLAIN_NAME = re.compile(r"\w[\w.+-]*")
+
+
+def mirrors_of(config: WorkspaceConfig, names: Iterable[str]) -> list[Repository]:
+    """`upstream`, then each of `names` that the mirror folder has."""
+    paths = [config.upstream] if config.upstream else []
+    if folder := config.mirror_dir:
+        if not folder.is_dir():
+            raise ExecutorError(Code.BAD_WORKSPACE, f"the mirror folder {folder} does not exist")
+        for name in dict.fromkeys(filter(None, names)):
+            if not _PLAIN_NAME.fullmatch(name):
+                raise ExecutorError(Code.INVALID_ARGUMENT, f"{name!r} is not a mirror's name")
+            paths += [path for path in (folder / name, folder / f"{name}.git") if path.is_dir()]
+    return list(dict.fromkeys(map(Repository.open, paths)))
+
+
+def find_commit(repositories: Iterable[Repository], revision: str) -> str | None:
+    return next(filter(None, (each.resolve(revision) for each in repositories)), None)

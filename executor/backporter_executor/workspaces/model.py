@@ -1,0 +1,101 @@
+"""What a job needs of a workspace, be it a repository or a recipe."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from backporter_api.errors import ExecutorError
+from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.checks.model import Checker, Watch
+from backporter_executor.config import WorkspaceConfig
+from backporter_executor.fixes.model import Fix, Layout
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
+from backporter_executor.sandbox.base import Sandbox
+from backporter_executor.sandbox.policy import SandboxPolicy
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the executor lends to a workspace for one job."""
+
+    config: WorkspaceConfig
+    request: pb.OpenJobRequest
+    sandbox: Callable[[], Sandbox]  # probes on first use
+    policy: SandboxPolicy
+    job_dir: Path  # outlives a crash, and goes when the job is closed
+    cache_dir: Path  # shared by all jobs
+
+    def sandbox_level(self) -> pb.SandboxLevel.ValueType:
+        """Unspecified where no level works, which is no hindrance to a job without checks."""
+        try:
+            return level_of(self.sandbox())
+        except ExecutorError:
+            return pb.SANDBOX_LEVEL_UNSPECIFIED
+
+
+def level_of(sandbox: Sandbox) -> pb.SandboxLevel.ValueType:
+    return pb.SandboxLevel.Value(f"SANDBOX_LEVEL_{sandbox.level.upper()}")
+
+
+@dataclass(frozen=True)
+class Base:
+    """Where a job starts, and where it lands."""
+
+    commit: str
+    ref: str = ""  # moved or made by publishing
+    ref_is_new: bool = False
+    ref_is_checked_out: bool = False
+    layout: Layout = field(default_factory=Layout)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A finished backport."""
+
+    commits: Sequence[str]  # in order, on top of the base
+    patches: Sequence[Path]  # the same commits, as files
+    fixes: Sequence[Fix]
+    cve_ids: Sequence[str]
+    assurance: str
+    committer: str  # "Name <address> seconds zone"
+    sign_off: bool
+
+
+@dataclass(frozen=True)
+class Published:
+    ref: str
+    layer_commit: str = ""
+
+
+class HalfPublishedError(ExecutorError):
+    """Publishing could be neither finished nor undone. Calling it again rolls it forward."""
+
+
+class Workspace(Protocol):
+    """Made anew from the same Site after a restart, so its constructor changes nothing."""
+
+    def prepare(self, watch: Watch) -> Base:
+        """Find or fetch the source. Called once, when the job opens."""
+
+    @property
+    def repository(self) -> Repository:
+        """The repository that holds the base."""
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The name and address that the user commits under here, where they are set."""
+
+    def refuse_obstacles(self, store: Store, base: Base, paths: Collection[str]) -> None:
+        """Raise LOCAL_CHANGES if publishing a change to `paths` would overwrite the user's work."""
+
+    def checker(self, store: Store, base: Base) -> Checker: ...
+
+    def origin_lines(self, fix: Fix | None) -> list[str]:
+        """The lines that say where a commit's change comes from. None is a follow-up of ours."""
+
+    def publish(self, store: Store, base: Base, delivery: Delivery, watch: Watch) -> Published:
+        """Land all of `delivery` or none of it. A repeat, also after a crash, does no harm."""
+
+    def close(self) -> None: ...

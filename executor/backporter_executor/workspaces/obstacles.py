@@ -1,0 +1,101 @@
+"""The user's own work in a checkout, which publishing must never overwrite."""
+
+import os
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.git.objects import EXECUTABLE, GITLINK, SYMLINK, Entry
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import MAX_FILE_BYTES, Store
+
+
+def refuse_operation(repository: Repository) -> None:
+    if operation := repository.operation_under_way():
+        problem = f"a {operation} is under way in the checkout: finish or abort it first"
+        raise ExecutorError(Code.BAD_WORKSPACE, problem)
+
+
+def refuse_obstacles(
+    repository: Repository, store: Store, commit: str, paths: Collection[str]
+) -> None:
+    """Raise LOCAL_CHANGES unless each of `paths` is in the checkout exactly as in `commit`."""
+    if paths and (problem := next(_Checkout(repository, store, commit, paths).obstacles(), None)):
+        raise ExecutorError(Code.LOCAL_CHANGES, problem)
+
+
+class _Checkout:
+    """Looks at the files themselves: Git's status passes over one marked assume-unchanged."""
+
+    def __init__(
+        self, repository: Repository, store: Store, commit: str, paths: Collection[str]
+    ) -> None:
+        assert repository.work_tree
+        self._root, self._git = repository.work_tree, repository.git
+        self._trusts_modes = repository.config.get("core.filemode") != "false"
+        self._store, self._tree = store, store.commit(commit).tree
+        self._paths = set(paths)
+
+    def obstacles(self) -> Iterator[str]:
+        listing = os.fsencode("".join(f"{path}\0" for path in sorted(self._paths)))
+        attributes = self._git.run("check-attr", "-z", "--stdin", "filter", stdin=listing).fields
+        for path, value in zip(attributes[::3], attributes[2::3], strict=True):
+            if value not in ("unspecified", "unset"):
+                yield f"{path} has the filter attribute {value}, and no filter is run: use --branch"
+        for line in self._git.run("ls-files", "-z", "--unmerged").fields:
+            yield f"{line.partition(chr(9))[2]} has an unresolved conflict in the checkout"
+        indexed, sparse = self._index()
+        for path in sorted(self._paths):
+            entry = self._store.entry(self._tree, path)
+            entry = None if entry and entry.is_tree else entry
+            if indexed.get(path) != entry:
+                yield f"{path} has staged changes: commit or stash them first"
+            elif blocker := self._untracked_in_place_of(path, entry):
+                yield f"{blocker} is untracked or ignored, and the fix would overwrite it"
+            elif entry and self._is_edited(path, entry, path in sparse):
+                yield f"{path} has local edits: commit or stash them first"
+
+    def _index(self) -> tuple[dict[str, Entry], set[str]]:
+        entries, sparse = {}, set()
+        for line in self._git.run("ls-files", "-z", "-t", "--stage", "--", *self._paths).fields:
+            details, _, path = line.partition("\t")
+            tag, mode, oid, _ = details.split()
+            entries[path] = Entry(mode, oid)
+            if tag == "S":
+                sparse.add(path)
+        return entries, sparse
+
+    def _untracked_in_place_of(self, path: str, entry: Entry | None) -> str | None:
+        for parent in map(str, reversed(PurePosixPath(path).parents[:-1])):
+            if os.path.lexists(self._root / parent) and not _is_folder(self._root / parent):
+                return None if parent in self._paths else parent
+        file = self._root / path
+        if entry or not os.path.lexists(file):
+            return None
+        if not _is_folder(file):
+            return path
+        inside = (str(p.relative_to(self._root)) for p in file.rglob("*") if not _is_folder(p))
+        return next((name for name in inside if name not in self._paths), None)
+
+    def _is_edited(self, path: str, entry: Entry, is_sparse: bool) -> bool:
+        file = self._root / path
+        if entry.mode == GITLINK:
+            return False
+        if not os.path.lexists(file):
+            return not is_sparse
+        status = file.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            return entry.mode != SYMLINK or os.readlink(bytes(file)) != self._store.read(entry.oid)
+        if not stat.S_ISREG(status.st_mode):
+            return True
+        if self._trusts_modes and bool(status.st_mode & stat.S_IXUSR) != (entry.mode == EXECUTABLE):
+            return True
+        if status.st_size <= MAX_FILE_BYTES and file.read_bytes() == self._store.read(entry.oid):
+            return False
+        # It may differ only in the line endings that the checkout asks for.
+        return self._git.run("hash-object", "--", path).text != entry.oid
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

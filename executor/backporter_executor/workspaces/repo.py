@@ -1,0 +1,103 @@
+"""A Git repository as a workspace."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.checks.commands import CommandChecker
+from backporter_executor.checks.model import Checker, NoChecks, Watch
+from backporter_executor.fixes.model import Fix
+from backporter_executor.git.repository import Repository
+from backporter_executor.git.store import Store
+from backporter_executor.workspaces.model import Base, Delivery, Published, Site
+from backporter_executor.workspaces.obstacles import refuse_obstacles, refuse_operation
+from backporter_executor.workspaces.publish import publish_commits
+
+
+class RepoWorkspace:
+    def __init__(self, site: Site, path: Path) -> None:
+        self._site = site
+        self.repository = Repository.open(path)
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.repository.identity
+
+    def prepare(self, watch: Watch) -> Base:
+        request = self._site.request
+        refuse_operation(self.repository)
+        commit = self.repository.resolve(request.onto or "HEAD")
+        if commit is None and request.onto:
+            raise ExecutorError(Code.UNKNOWN_REVISION, f"unknown revision {request.onto!r}")
+        if commit is None:
+            raise ExecutorError(Code.BAD_WORKSPACE, "the repository has no commit yet")
+        if request.branch:
+            return Base(commit, self._new_branch(request.branch), ref_is_new=True)
+        if request.dry_run and (request.onto or not self.repository.work_tree):
+            return Base(commit)
+        if not self.repository.work_tree:
+            raise _needs_branch("the repository is bare")
+        head = self.repository.head_ref()
+        ref = self._ref_of(request.onto, commit, head) if request.onto else head
+        return Base(commit, ref, ref_is_checked_out=ref == head)
+
+    def _new_branch(self, name: str) -> str:
+        ref, git = f"refs/heads/{name}", self.repository.git
+        plain = name.isprintable() and not name.startswith("-") and name != "HEAD"
+        if not plain or git.run("check-ref-format", ref, ok=(0, 1)).status:
+            raise ExecutorError(Code.INVALID_ARGUMENT, f"{name!r} is not a valid branch name")
+        for taken in git.run("for-each-ref", "--format=%(refname)", "refs/heads").text.split():
+            if f"{ref}/".startswith(f"{taken}/") or taken.startswith(f"{ref}/"):
+                existing = taken.removeprefix("refs/heads/")
+                raise ExecutorError(Code.INVALID_ARGUMENT, f"branch {existing} already exists")
+        return ref
+
+    def _ref_of(self, onto: str, commit: str, head: str) -> str:
+        git = self.repository.git
+        ref = onto if onto.startswith("refs/heads/") else f"refs/heads/{onto}"
+        if git.run("show-ref", "--hash", "--verify", ref, ok=(0, 1, 128)).text != commit:
+            if commit != self.repository.resolve("HEAD"):
+                raise _needs_branch(f"{onto} is not a local branch")
+            return head
+        in_use = git.run("worktree", "list", "--porcelain", "-z").fields
+        if ref != head and f"branch {ref}" in in_use:
+            raise _needs_branch(f"{onto} is checked out in another worktree")
+        return ref
+
+    def refuse_obstacles(self, store: Store, base: Base, paths: Collection[str]) -> None:
+        if base.ref_is_checked_out:
+            refuse_obstacles(self.repository, store, base.commit, paths)
+
+    def checker(self, store: Store, base: Base) -> Checker:
+        site = self._site
+        if not site.config.commands:
+            return NoChecks()
+        return CommandChecker(
+            site.config.commands,
+            site.sandbox(),
+            site.policy,
+            self.repository,
+            store,
+            base.commit,
+            site.job_dir,
+            site.cache_dir,
+            site.config.stage_exclude,
+        )
+
+    def origin_lines(self, fix: Fix | None) -> list[str]:
+        if fix is None:
+            return []
+        picked = f"(cherry picked from commit {fix.commit})"
+        link = [f"Link: {fix.url}"] if fix.url else []
+        return [*link, picked if fix.commit else "(backported from a patch file)"]
+
+    def publish(self, store: Store, base: Base, delivery: Delivery, watch: Watch) -> Published:
+        publish_commits(self.repository, store, base, delivery.commits)
+        return Published(base.ref)
+
+    def close(self) -> None:
+        """A repository is only borrowed, so there is nothing to give back."""
+
+
+def _needs_branch(reason: str) -> ExecutorError:
+    return ExecutorError(Code.INVALID_ARGUMENT, f"{reason}: name a new branch with --branch")
