@@ -1,6 +1,5 @@
 """Searching a tree for any trace of the code that a fix changes, wherever it may have moved."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from backporter_executor.git.objects import decode_text
 from backporter_executor.git.search import grep
 from backporter_executor.git.store import Store
 from backporter_executor.path_kinds import kind_of
+from backporter_executor.syntax.c_heads import made_name
 
 _REACH = 3  # statements on each side of an edit that count as the flawed code
 _MIN_LINE_LENGTH = 16
@@ -46,7 +46,7 @@ def code_is_absent(store: Store, flaws: Sequence[Flaw], tree: str) -> str | None
     lines = sorted({line for flaw in flaws for line in flaw.lines})
     if not lines or not (functions or all(_lacks_file(store, tree, flaw.path) for flaw in flaws)):
         return None
-    names = [re.findall(r"\w+", name)[-1] for name in functions]
+    names = [made_name(name) for name in functions]
     if names and _lines_with(store, tree, names, whole_words=True):
         return None
     found = _lines_with(store, tree, lines, whole_words=False)

@@ -1,6 +1,7 @@
 """Whether each name that new C or C++ code uses is in reach: labels, locals, fields and globals."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from backporter_executor.assurance.lookup import Lack, Lookup, added_items, is_header
@@ -15,12 +16,17 @@ from backporter_executor.syntax.source import Source
 
 _Role = Literal["label", "member", "plain"]
 _Standing = Literal["private", "public", "borrowed"]
-_NOWHERE = "is not declared in the stable tree"
+_NOWHERE = "is not declared in the stable tree, nor taken from a library anywhere in it"
+_MIN_STEM = 6  # of a name that a macro pastes together
 
 
 def lacking_in_c(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
     scope = _Scope(lookup, stable)
     for key, index, item in added_items(stable):
+        if item.words[:2] == ("#", "include") and (header := item.words[-1]).startswith('"'):
+            if not lookup.has_header(header.strip('"'), stable.path):
+                yield Lack(header, key, item.line, "is not in the stable tree")
+            continue
         for name, role in _uses(stable.after, item):
             if reason := scope.why_lacking(key, index, name, role):
                 yield Lack(name, key, item.line, reason)
@@ -30,7 +36,7 @@ def lacking_in_c(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
 def _uses(source: Source, item: Item) -> Iterator[tuple[str, _Role]]:
     words = item.words
     is_label = len(words) == 2 and words[1] == ":"
-    if item.is_function_mark or is_label or (words[0] == "#" and words[1:2] != ("define",)):
+    if item.is_mark or is_label or (words[0] == "#" and words[1:2] != ("define",)):
         return
     own = declared(source.language, words)
     for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
@@ -130,9 +136,18 @@ class _Scope:
                 is_system_name(name)
                 or _standing(self.stable.after, name) in ("private", "public")
                 or _standing(self.stable.before, name) == "borrowed"
+                or self._is_made_by_macro(name)
                 or self._is_supplied_elsewhere(name)
             )
         return self._globals[name]
+
+    def _is_made_by_macro(self, name: str) -> bool:
+        source = self.stable.after
+        if any(c_heads.made_name(function.name) == name for function in source.functions):
+            return True
+        macros = (each.words for each in source.statements if "##" in each.words)
+        stems = (stem for words in macros for stem, glue in pairwise(words) if glue == "##")
+        return any(len(stem) >= _MIN_STEM and name.startswith(stem) for stem in stems)
 
     def _is_supplied_elsewhere(self, name: str) -> bool:
         changed = {each.path: each.after for each in self.lookup.stables if each is not self.stable}

@@ -77,7 +77,7 @@ class Correspondence:
         return pairs
 
     def _likeness(self, theirs: Item, ours: Item) -> float:
-        if theirs.is_function_mark or ours.is_function_mark:
+        if theirs.is_mark or ours.is_mark:
             return 0
         # A statement that the other side has elsewhere is that one, and no variant of this one.
         if self.upstream_counts[theirs.words] == self.stable_counts[theirs.words]:

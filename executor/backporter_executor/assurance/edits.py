@@ -1,6 +1,6 @@
 """Upstream's edits, section by section, held against the stable files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from backporter_executor.assurance.differences import differences
 from backporter_executor.assurance.model import Finding
@@ -9,6 +9,9 @@ from backporter_executor.assurance.renames import Renames, renamed, renames_betw
 from backporter_executor.assurance.replay import Doubt, Replay, hunks, replay
 from backporter_executor.assurance.sections import Item, Sections, codes, function_of, title
 from backporter_executor.assurance.versions import Stable, Upstream
+from backporter_executor.syntax.align import align
+
+_MIN_SHARED = 0.7  # of their statements, for two functions to be one that was renamed
 
 
 def judge_edits(upstreams: Sequence[Upstream], stables: Sequence[Stable]) -> list[Finding]:
@@ -19,9 +22,12 @@ def judge_edits(upstreams: Sequence[Upstream], stables: Sequence[Stable]) -> lis
         own = ledgers[upstream.change.new_path]
         old, new = upstream.split(own.stable.splitter)
         for key in (key for key in old if codes(old[key]) != codes(new.get(key, ()))):
-            homes = [own, *(each for each in ledgers.values() if each.has_changed(key) and key)]
-            home = next((each for each in homes if key in each.expected), own)
-            findings += home.enter(upstream, key, old, new)
+            home, here = _home(own, ledgers.values(), key, old)
+            if here is None:
+                message = f"upstream changes {function_of(key)}, which this file lacks"
+                findings.append(Finding("MISSING_EDIT", own.stable.path, message))
+            else:
+                findings += home.enter(upstream, key, here, old, new)
     return findings + [finding for ledger in ledgers.values() for finding in ledger.close()]
 
 
@@ -37,11 +43,10 @@ class _Ledger:
         before, after = self.stable.old_sections, self.stable.new_sections
         return codes(before.get(key, ())) != codes(after.get(key, ()))
 
-    def enter(self, upstream: Upstream, key: str, old: Sections, new: Sections) -> list[Finding]:
-        here = key if key in self.expected else renames_in_file(old, self.expected).get(key)
-        if here is None or here not in self.expected:
-            message = f"upstream changes {function_of(key)}, which this file lacks"
-            return [Finding("MISSING_EDIT", self.stable.path, message)]
+    def enter(
+        self, upstream: Upstream, key: str, here: str, old: Sections, new: Sections
+    ) -> list[Finding]:
+        """Replay the edit to upstream's section `key` on the stable section `here`."""
         replayed, renames = self._replay(key, here, old, new)
         fixed = {name: renamed(items, renames) for name, items in new.items()} if renames else new
         doubts = replayed.doubts
@@ -71,7 +76,7 @@ class _Ledger:
         if self._is_result(here, plain):
             return plain, {}
         renames = {
-            **self._local_renames(old[key], stable),
+            **renames_between(old[key], stable),
             **renames_in_file(old, self.stable.old_sections),
         }
         if renames:
@@ -79,9 +84,6 @@ class _Ledger:
             if self._is_result(here, translated) or len(translated.doubts) < len(plain.doubts):
                 return translated, renames
         return plain, {}
-
-    def _local_renames(self, upstream: Sequence[Item], stable: Sequence[Item]) -> Renames:
-        return renames_between(upstream, stable)
 
     def _is_result(self, key: str, replayed: Replay) -> bool:
         return not replayed.doubts and codes(replayed.items) == codes(self.stable.new_sections[key])
@@ -107,3 +109,23 @@ class _Ledger:
         pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in renames.items())
         message = f"{title(key)}, upstream's {pairs} here"
         return [Finding("RENAMED", self.stable.path, message, about_code=False)] if renames else []
+
+
+def _home(
+    own: _Ledger, ledgers: Iterable[_Ledger], key: str, old: Sections
+) -> tuple[_Ledger, str | None]:
+    """The stable section that is upstream's `key`. It may have another file or name."""
+    if key in own.expected:
+        return own, key
+    changed = [(each, k) for each in ledgers for k in each.expected if k and each.has_changed(k)]
+    for ledger, here in sorted(changed, key=lambda each: each[1] != key):
+        shared = _shared(old[key], ledger.expected[here])
+        is_own = here in old and _shared(old[here], ledger.expected[here]) >= shared
+        if here == key or (shared >= _MIN_SHARED and not is_own):
+            return ledger, here
+    return own, None
+
+
+def _shared(upstream: Sequence[Item], stable: Sequence[Item]) -> float:
+    pairs = align([item.words for item in upstream], [item.words for item in stable])
+    return 2 * len(pairs) / (len(upstream) + len(stable))

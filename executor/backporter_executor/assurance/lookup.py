@@ -1,5 +1,6 @@
 """Looking a name up in the stable tree, which is done only when the file at hand cannot tell."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -27,8 +28,13 @@ def added_items(stable: Stable) -> Iterator[tuple[str, int, Item]]:
     for key, items in stable.new_sections.items():
         before = stable.old_sections[key]
         if codes(before) != codes(items):
-            new = Counter(item.words for item in items) - Counter(item.words for item in before)
-            yield from ((key, i, item) for i, item in enumerate(items) if item.words in new)
+            new = Counter(map(_setting, items)) - Counter(map(_setting, before))
+            yield from ((key, i, item) for i, item in enumerate(items) if _setting(item) in new)
+
+
+def _setting(item: Item) -> tuple[tuple[str, ...], int]:
+    """A statement that comes out of an #if is new: it may never have been compiled."""
+    return item.words, len(item.conditions)
 
 
 class Lookup:
@@ -51,6 +57,16 @@ class Lookup:
 
     def is_mentioned(self, name: str) -> bool:
         return bool(self.paths_with(name))
+
+    def has_header(self, name: str, user: str) -> bool:
+        """Whether the tree holds a header, or has other users of it, as when the build makes it."""
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), name))
+        if self.store.entry(self.after_tree, beside):
+            return True
+        base = posixpath.basename(name)
+        if any(path != user for path in self.paths_with(base)):
+            return True
+        return any(posixpath.basename(path) == base for path, _ in self.store.walk(self.after_tree))
 
     def sources_with(self, name: str, near: str) -> Iterator[Source]:
         """Files that mention `name` outside comments: first headers, and files close to `near`."""

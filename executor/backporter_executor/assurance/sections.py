@@ -12,6 +12,7 @@ from backporter_executor.syntax.source import Source
 
 TOP_LEVEL = ""
 _FUNCTION_MARK = "<function>"
+_BODY_MARK = "<body>"
 
 KnownLines = Sequence[tuple[int, int]] | None
 
@@ -34,8 +35,8 @@ class Item(NamedTuple):
         return set(filter(is_name, self.words))
 
     @property
-    def is_function_mark(self) -> bool:
-        return self.words[0] == _FUNCTION_MARK
+    def is_mark(self) -> bool:
+        return self.words[0] in (_FUNCTION_MARK, _BODY_MARK)
 
     @property
     def quoted(self) -> str:
@@ -83,8 +84,8 @@ class Splitter:
             head = statements[span.start]
             mark = head._replace(words=(_FUNCTION_MARK, function.name))
             sections[TOP_LEVEL] += _items([*statements[start : span.start], mark], known)
-            body = statements[span.start : span.stop]
-            sections.setdefault(key, []).extend(_items(body, known, head))
+            items = _items(statements[span.start : span.stop], known, head)
+            sections.setdefault(key, []).extend(_with_body_mark(items))
             start = span.stop
         sections[TOP_LEVEL] += _items(statements[start:], known)
         return sections
@@ -110,6 +111,12 @@ def _outermost(source: Source) -> Iterator[Function]:
         if function.statements.start >= end:
             end = function.statements.stop
             yield function
+
+
+def _with_body_mark(items: list[Item]) -> list[Item]:
+    """A mark heads the body, so that it is the same block however the function is declared."""
+    end = next((index for index, item in enumerate(items) if item.depth), len(items))
+    return [*items[:end], items[end - 1]._replace(words=(_BODY_MARK,)), *items[end:]]
 
 
 def _items(

@@ -1,10 +1,16 @@
 """What the words before a `{` open, in C and C++."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from backporter_executor.syntax.c_tokens import is_name
 
-_RECORDS = frozenset({"struct", "union", "class", "namespace"})
+_RECORDS = frozenset({"struct", "union", "class"})
+
+
+def made_name(function: str) -> str:
+    """The name that a function goes by: `parse` for Reader::parse, and for START_TEST(parse)."""
+    return str(re.findall(r"\w+", function)[-1])
 
 
 def is_table(words: Sequence[str]) -> bool:
@@ -16,13 +22,18 @@ def is_table(words: Sequence[str]) -> bool:
     return "enum" in words and not function_name(words)
 
 
+def is_type(words: Sequence[str]) -> bool:
+    """Whether `words` open a struct, union or class, so that declarators may follow its `}`."""
+    outer = {words[index] for index in _outermost(words)}
+    return bool(outer & _RECORDS) and not function_name(words)
+
+
 def record_name(words: Sequence[str]) -> str:
     """The name of the class or struct that `words` open. Namespaces come and go, so have none."""
     outer = [words[index] for index in _outermost(words)]
     if ":" in outer:
         outer = outer[: outer.index(":")]
-    is_named = bool(_RECORDS.intersection(outer)) and "namespace" not in outer
-    return next(filter(is_name, reversed(outer)), "") if is_named else ""
+    return next(filter(is_name, reversed(outer)), "") if is_type(words) else ""
 
 
 def function_name(words: Sequence[str]) -> str:
@@ -35,7 +46,7 @@ def function_name(words: Sequence[str]) -> str:
             return _qualified(words, index) + "".join(words[index + 1 : end])
         if word == ":" or (word == "=" and words[0] != "template"):
             break
-        if word in _RECORDS:
+        if word in _RECORDS or word == "namespace":
             calls.clear()
         elif word == "(" and (named := _name_beside(words, index)) is not None:
             calls.append(named)

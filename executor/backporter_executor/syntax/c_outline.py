@@ -253,7 +253,11 @@ class _Reader:
             )
             self.functions[closed.head] = Function(closed.name, start, token.line, body)
         self.last_if = closed if closed.keyword == "if" else None
-        if closed.kind == "code" and closed.keyword != "do":
+        head = self.statements[closed.head].words
+        is_type = closed.kind != "function" and head[-1] == "{" and c_heads.is_type(head[:-1])
+        if closed.kind == "table" or is_type:
+            self.pending.append(token)  # the declaration goes on
+        elif closed.kind == "code" and closed.keyword != "do":
             self._leave_unbraced()
 
     def _leave_unbraced(self) -> None:

@@ -5,6 +5,7 @@ The grammar is given one statement at a time, so a macro that breaks its syntax 
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from backporter_executor.syntax import c_heads
@@ -38,9 +39,13 @@ _MAX_WORDS = 400  # declarations come first, and a broken parse is slow on more
 def declared(language: Language, words: tuple[str, ...]) -> dict[str, str]:
     """Each name that `words` declare, with its kind."""
     if words[0] == "#":
-        return _defined(words)
+        return _defined(language, words)
     if words[0] == "using" and words[2:3] == ("=",):
         return {words[1]: "type"}
+    if words[0] == "}":
+        return dict.fromkeys(declared(language, ("int", *words[1:])), "type")
+    if words[-1] == "{" and words[1:2] == ("(",) and c_heads.function_name(words) == words[0]:
+        words = ("int", *words)  # directives have parted the head from its type
     language = "cpp" if _CPP_ONLY.intersection(words) else language
     found = _parsed(language, words[:_MAX_WORDS])
     if not found or "ERROR" in found:
@@ -49,12 +54,20 @@ def declared(language: Language, words: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
-def _defined(words: tuple[str, ...]) -> dict[str, str]:
+def _defined(language: Language, words: tuple[str, ...]) -> dict[str, str]:
+    """A macro, with all that is local to it as its parameters."""
     if words[1:2] != ("define",) or len(words) < 3:
         return {}
-    has_parameters = words[3:4] == ("(",) and ")" in words
-    parameters = words[4 : words.index(")")] if has_parameters else ()
-    return {**dict.fromkeys(filter(is_name, parameters), "parameter"), words[2]: "macro"}
+    end = words.index(")") + 1 if words[3:4] == ("(",) and ")" in words else 3
+    local = [word for word in words[3:end] if is_name(word)]
+    statement: list[str] = []
+    for before, word in pairwise(words[end - 1 :]):
+        if "##" not in (before, word) and word not in ("#", "}"):
+            statement.append(word)
+        if word in (";", "{") and statement:
+            local += declared(language, tuple(statement))
+            statement = []
+    return {**dict.fromkeys(local, "parameter"), words[2]: "macro"}
 
 
 def _without_attributes(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ def _bare(name: str) -> str:
 
 def _is_called(function: str, name: str) -> bool:
     if function.endswith(")"):  # a macro makes it
-        return name in function.partition("(")[2][:-1].split(",")[-1:]
+        return name == c_heads.made_name(function)
     return function == name or function.endswith((f"::{name}", f".{name}"))
 
 
@@ -99,28 +99,22 @@ def _c_definition(source: Source, index: int, name: str) -> Iterator[_Definition
     if words[0] != "#" and c_heads.is_table(head[:-1]):
         if "enum" in head and words[0] == name:
             yield "enumerator", statement.line, statement.end_line
-    elif (opening := _opening(statements, index)) is not None:
-        kind = "type" if statements[opening].words[0] == "typedef" else "variable"
-        yield kind, statements[opening].line, statement.end_line
     elif (kind := declared(source.language, words).get(name, "")) not in ("", "parameter"):
+        first = _head_before(statements, index) if words[0] == "}" else index
         last = _last_inside(statements, index)
         if words[-1] == "{" and last + 1 < len(statements):
-            last += _opening(statements, last + 1) == index
+            last += statements[last + 1].words[0] == "}"
+        if words[0] == "}" and statements[first].words[0] != "typedef":
+            kind = "variable"
         is_member = kind == "variable" and bool(head) and head[0] not in ("extern", "namespace")
         kind = "field" if is_member else "prototype" if kind == "function" else kind
-        yield kind, statement.line, statements[last].end_line
+        yield kind, statements[first].line, statements[last].end_line
 
 
-def _opening(statements: list[Statement], index: int) -> int | None:
-    """The head of the struct, enum or table that the statement ends, as `} name;` does."""
-    depth = statements[index].depth
-    heads = (i for i in reversed(range(index)) if statements[i].depth <= depth)
-    head = next(heads, None)
-    if head is None or statements[head].words[-1] != "{":
-        return None
-    words = statements[head].words
-    is_type = bool({"struct", "union", "enum", "class", "="}.intersection(words))
-    return head if is_type and not c_heads.function_name(words[:-1]) else None
+def _head_before(statements: list[Statement], end: int) -> int:
+    """The head of the struct, enum or table that `} name;` ends."""
+    depth = statements[end].depth
+    return next((i for i in reversed(range(end)) if statements[i].depth <= depth), end)
 
 
 def _last_inside(statements: list[Statement], head: int) -> int:
