@@ -1,0 +1,5 @@
+import sys
+
+from backporter.cli import main
+
+sys.exit(main())

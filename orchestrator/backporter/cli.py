@@ -1,0 +1,106 @@
+# PYTHON_ARGCOMPLETE_OK
+"""The `backporter` command. Every failure becomes one line and an exit status here."""
+
+import argparse
+import os
+import sys
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple, NoReturn
+
+from backporter.console import Console
+from backporter.errors import BackporterError, Interrupted, UsageError, explained
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+
+
+# Each is a module in `commands`, which is imported only when it is asked for.
+COMMANDS = {
+    "run": Command(
+        "carry a fix onto an older source tree",
+        "backporter run --repo expat --upstream libexpat.git --fix 5c1a3164 --build make",
+    ),
+    "resume": Command(
+        "go on with a run that was interrupted or suspended", "backporter resume out --approve"
+    ),
+    "demo": Command("backport the fix of a small flawed program", "backporter demo"),
+    "doctor": Command(
+        "say what works here, and how to mend what does not", "backporter doctor --model qwen3"
+    ),
+    "gateway": Command(
+        "serve the Responses API in front of a Chat Completions server",
+        "backporter gateway --upstream http://127.0.0.1:11434/v1 --port 8788",
+    ),
+    "codex": Command(
+        "run Codex on your own model server, with backporter's tools",
+        "backporter codex --model qwen3 --repo . --build make",
+    ),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *, example: str, **options: Any) -> None:
+        super().__init__(
+            epilog=f"example:\n  {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+            **options,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"backporter {version('backporter')}")
+        parser.exit()
+
+
+def build_parser(commands: Collection[str] = COMMANDS) -> argparse.ArgumentParser:
+    """The parser, with the options of `commands` filled in."""
+    parser = _Parser(
+        prog="backporter",
+        description="Carry an upstream security fix onto older source, with proof.",
+        example=COMMANDS["run"].example,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, example) in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        child = choices.add_parser(name, help=summary, description=description, example=example)
+        if name in commands:
+            _module(name).configure(child)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if "_ARGCOMPLETE" in os.environ:
+        import_module("argcomplete").autocomplete(build_parser())
+    try:
+        args = build_parser(words[:1]).parse_args(words)
+        args.argv = words
+        return int(_module(args.command).run(args))
+    except KeyboardInterrupt:
+        return _fail(Interrupted(), words)
+    except Exception as error:
+        return _fail(explained(error), words)
+
+
+def _module(command: str) -> Any:
+    return import_module(f"backporter.commands.{command}")
+
+
+def _fail(error: BackporterError, words: list[str]) -> int:
+    Console().error(str(error))
+    if "--json" in words:
+        from backporter.result import Result
+
+        print(Result().stopped_by(error).to_json())
+    return error.exit_status

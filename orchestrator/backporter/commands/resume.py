@@ -1,0 +1,76 @@
+"""`backporter resume`: go on with the run in an output folder."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from backporter import flags
+from backporter.errors import UsageError
+
+if TYPE_CHECKING:
+    from backporter.checkpoint import Checkpoint
+    from backporter.out import Out
+    from backporter.result import Result
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s OUT [--approve | --approve-all | --deny | --give-up] [options]"
+    parser.add_argument("out", metavar="OUT", help="the run's output folder")
+    parser.add_argument("--json", action="store_true", help="print result.json on stdout")
+    answers = parser.add_mutually_exclusive_group()
+    for option, answer, text in (
+        ("--approve", "once", "allow the action that is waiting"),
+        ("--approve-all", "class", "allow it, and all others of its kind"),
+        ("--deny", "deny", "refuse it"),
+    ):
+        answers.add_argument(option, action="store_const", dest="answer", const=answer, help=text)
+    answers.add_argument("--give-up", action="store_true", help="end it, and hand over the work")
+    flags.add_policy_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from backporter.checkpoint import Checkpoint
+    from backporter.out import Out
+    from backporter.summary import present
+
+    if not Path(args.out).is_dir():
+        raise UsageError(f"{args.out}: no such folder")
+    with Out.claim(args.out) as out:
+        state = Checkpoint.load(out)
+        result = _resume(args, state, out) if state else _ended_result(out)
+    return present(result, as_json=args.json)
+
+
+def _resume(args: argparse.Namespace, state: "Checkpoint", out: "Out") -> "Result":
+    from backporter.checkpoint import Ending
+    from backporter.connection import Connection
+    from backporter.console import Console
+    from backporter.policy import Policy
+
+    if args.answer and not state.approvals.waiting:
+        raise UsageError(f"nothing in {args.out} is waiting for approval")
+    # Giving up asks no model, so it must work without the model's key.
+    policy = Policy() if args.give_up else Policy.from_args(args, state.choices)
+    with Connection(state.target, state.home_path(out)) as connection:
+        from backporter.consent import settle
+        from backporter.workflow import resume_job
+
+        if args.answer:
+            settle(state.approvals, args.answer)
+        if args.give_up:
+            state.ending = Ending(code="GIVEN_UP", reason="the user took over", needs_human=True)
+        return resume_job(connection, state, policy, out, Console())
+
+
+def _ended_result(out: "Out") -> "Result":
+    """Resuming a run that has ended only repeats its result, so a script may always try."""
+    from backporter.out import RESULT
+    from backporter.result import Result
+
+    try:
+        result = Result.read(out.path / RESULT)
+    except (OSError, ValueError):
+        result = None
+    if not result or result.resumable or not result.out:
+        raise UsageError(f"{out.path} holds no run to resume")
+    return result

@@ -1,0 +1,54 @@
+"""What we take from the user's environment, and the little of it that a child may see."""
+
+import os
+import subprocess
+from pathlib import Path
+
+_FOR_CHILDREN = {"PATH", "HOME", "LANG", "LANGUAGE", "TMPDIR", "PYTHONPATH"}
+_FOR_GIT_CONFIG = ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
+_XDG_DEFAULTS = {"STATE": ".local/state", "CACHE": ".cache"}
+
+
+def child_environment(*more: str) -> dict[str, str]:
+    """Variables are passed on by list, so that no key, proxy or agent socket is among them."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in _FOR_CHILDREN or name in more or name.startswith("LC_")
+    }
+
+
+def xdg_folder(kind: str) -> Path:
+    """Our folder of the STATE or CACHE kind."""
+    base = Path(os.environ.get(f"XDG_{kind}_HOME", ""))
+    if not base.is_absolute():
+        base = Path(os.path.expanduser("~"), _XDG_DEFAULTS[kind]).absolute()
+    return base / "backporter"
+
+
+def committer(repo: str | None = None) -> tuple[str, str] | None:
+    """The name and email that Git would commit with in `repo`, if the user has set both."""
+    name, email = (os.environ.get(f"GIT_COMMITTER_{part}") for part in ("NAME", "EMAIL"))
+    if not (name and email):
+        config = _identity_config(repo)
+        name = name or config.get("committer.name") or config.get("user.name")
+        email = email or config.get("committer.email") or config.get("user.email")
+    name = name or os.environ.get("GIT_AUTHOR_NAME")
+    email = email or os.environ.get("EMAIL") or os.environ.get("GIT_AUTHOR_EMAIL")
+    return (name, email) if name and email else None
+
+
+def _identity_config(repo: str | None) -> dict[str, str]:
+    """Asked from inside the repository, where its own and conditional settings count."""
+    try:
+        listing = subprocess.run(
+            ["git", "config", "--null", "--get-regexp", r"^(user|committer)\.(name|email)$"],
+            cwd=repo or "/",
+            env=child_environment(*_FOR_GIT_CONFIG),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=10,
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.TimeoutExpired):
+        return {}
+    return dict(entry.partition("\n")[::2] for entry in listing.split("\0"))

@@ -1,0 +1,214 @@
+"""One job from start to end: merge and rules first, then the model, then the result."""
+
+import contextlib
+import os
+from dataclasses import asdict
+
+from backporter import consent
+from backporter.checkpoint import Checkpoint, Ending
+from backporter.connection import Connection
+from backporter.console import Console
+from backporter.errors import BackporterError, Interrupted, NeedsHuman, UsageError, explained
+from backporter.next_steps import result_of, resume_steps
+from backporter.opening import open_job
+from backporter.out import TRANSCRIPT, Out
+from backporter.policy import Policy
+from backporter.providers.errors import Code as ProviderCode
+from backporter.providers.errors import ProviderError
+from backporter.result import Result
+from backporter.session import Session
+from backporter.spec import JobSpec
+from backporter.transcript import Transcript
+from backporter_api import Code, ExecutorError, Job
+from backporter_api.plain import enum_name, to_plain
+from backporter_api.text import one_line
+from backporter_api.v1 import executor_pb2 as pb
+
+# After these the same call may well succeed, so the job is kept for `resume`.
+_PASSING = {Code.UNAVAILABLE, Code.BUSY, Code.DISK_FULL, Code.CANCELLED}
+
+
+def run_job(
+    connection: Connection, spec: JobSpec, policy: Policy, out: Out, console: Console
+) -> Result:
+    """Raises, with nothing written, only if the job cannot be opened.
+
+    Every later failure is a result. So is Ctrl-C, with the exit status INTERRUPTED.
+    """
+    out.check_free()
+    _drop_unfinished(connection, out)
+    try:
+        job = open_job(connection, spec)
+    except ExecutorError as error:
+        raise _explained(error, connection) from None
+    out.set_aside_earlier_run()
+    home = os.path.relpath(connection.home, out.path)
+    state = Checkpoint(
+        job_id=job.id, target=connection.target, home=home, spec=spec, choices=policy.choices
+    )
+    connection.hold(job.id)
+    return _work(connection, job, state, policy, out, console)
+
+
+def resume_job(
+    connection: Connection, state: Checkpoint, policy: Policy, out: Out, console: Console
+) -> Result:
+    if state.conversation and not state.ending and not policy.model:
+        raise UsageError("this run was using a model: give --model, or --give-up")
+    state.choices = policy.choices
+    return _work(connection, connection.executor.attach(state.job_id), state, policy, out, console)
+
+
+def _drop_unfinished(connection: Connection, out: Out) -> None:
+    """Only a model's work is worth keeping. The rest is simply done again."""
+    if not (state := Checkpoint.load(out)):
+        return
+    if state.usage.model_turns and state.conversation and state.conversation.answered:
+        raise UsageError(f"{out.path} holds an unfinished run: resume it, or choose another --out")
+    with contextlib.suppress(ExecutorError):
+        connection.executor.attach(state.job_id).close()
+    connection.release(state.job_id)
+    Checkpoint.delete(out)
+
+
+def _work(
+    connection: Connection, job: Job, state: Checkpoint, policy: Policy, out: Out, console: Console
+) -> Result:
+    with Transcript(out.path / TRANSCRIPT, console, policy.redactor) as transcript:
+        session = Session(job, out, policy, state, transcript, console)
+        try:
+            session.save()
+            _bring_to_end(session, connection)
+            result = _ended(session)
+        except (BackporterError, ExecutorError, KeyboardInterrupt) as error:
+            session.save()
+            result = _cut_short(session, connection, error)
+        result.models, result.usage = state.models, state.usage
+        result.reason = policy.redactor.text(result.reason)
+        ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
+        transcript.record("end", ending)
+    out.save(job, result)
+    if not result.resumable:
+        Checkpoint.delete(out)
+        connection.release(job.id)
+        with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
+            job.close()
+    return result
+
+
+def _bring_to_end(session: Session, connection: Connection) -> None:
+    job, state = session.job, session.state
+    sandbox = enum_name(pb.SandboxLevel, job.opened.sandbox) or "none"
+    line = f"base {job.opened.base_commit[:12]}, sandbox {sandbox}, output in {session.out.path}"
+    session.transcript.record("job", _plain(job.opened), line)
+    if not state.ending and not job.outcome:
+        try:
+            _backport(session)
+        except (BackporterError, ExecutorError) as error:
+            if _may_resume(error) or not _may_hand_over(error, session):
+                raise
+            failure = _explained(error, connection)
+            state.ending = Ending(
+                code=failure.code,
+                reason=session.policy.redactor.text(str(failure)),
+                needs_human=isinstance(failure, NeedsHuman),
+                evidence=_evidence(failure),
+            )
+            session.save()
+    if state.ending and not job.outcome:
+        _finish(session, "needs_human", state.ending.reason)
+
+
+def _backport(session: Session) -> None:
+    applied: pb.ApplyFixesResponse = session.job.send(
+        pb.ApplyFixesRequest(), request_id="apply", on_progress=session.transcript.progress
+    )
+    session.transcript.record("applied", _plain(applied), applied.reason)
+    if applied.need == pb.NEED_NOTHING:
+        _publish(session, applied.reason)
+    elif applied.need == pb.NEED_CONFIRMATION:
+        _finish(session, "not_applicable", applied.reason)
+    elif applied.need in (pb.NEED_RESOLUTION, pb.NEED_REPAIR) and session.policy.model:
+        from backporter.agent.loop import Agent
+
+        Agent(session, applied).work()
+    else:
+        _finish(session, "needs_human", applied.reason)
+
+
+def _publish(session: Session, reason: str) -> None:
+    if not consent.may_call(session, "publish", "finish", {"status": "done", "reason": reason}):
+        raise NeedsHuman("publishing was denied", "DENIED")
+    obstacles = _finish(session, "done", reason)
+    if not session.job.outcome:
+        _finish(session, "needs_human", " ".join(obstacles))
+
+
+def _finish(session: Session, status: str, reason: str) -> list[str]:
+    """Returns the obstacles. A job ends only once, so this needs no stable request id."""
+    session.job.assisted_by = ""
+    arguments = {"status": status, "reason": one_line(reason)}
+    reply = session.job.call("finish", arguments, on_progress=session.transcript.progress)
+    obstacles: list[str] = reply.get("obstacles", [])
+    if status != "done" and not session.job.outcome:
+        raise ExecutorError(Code.BAD_REPLY, f"the executor did not accept {status}")
+    return obstacles
+
+
+def _may_resume(error: BaseException) -> bool:
+    if isinstance(error, ProviderError):
+        return error.passing and error.code != ProviderCode.DEADLINE_EXHAUSTED
+    if isinstance(error, ExecutorError):
+        return error.code in _PASSING
+    return isinstance(error, KeyboardInterrupt | consent.Suspended)
+
+
+def _may_hand_over(error: Exception, session: Session) -> bool:
+    """Not before there is any work, nor through an executor that cannot be believed."""
+    if isinstance(error, ExecutorError):
+        return bool(session.state.conversation) and error.code != Code.BAD_REPLY
+    return True
+
+
+def _ended(session: Session) -> Result:
+    state, outcome = session.state, session.job.outcome
+    assert outcome
+    try:
+        result = result_of(outcome, state.spec, state.target.repo, session.out.path)
+    except ValueError:
+        raise ExecutorError(Code.BAD_REPLY, "the executor's outcome is malformed") from None
+    if (ending := state.ending) and outcome.status == pb.STATUS_NEEDS_HUMAN:
+        kind = NeedsHuman if ending.needs_human else BackporterError
+        result = result.stopped_by(kind(ending.reason, ending.code))
+        result.provider_evidence = ending.evidence
+    return result
+
+
+def _cut_short(session: Session, connection: Connection, error: BaseException) -> Result:
+    opened = session.job.opened
+    failure = _explained(error, connection) if isinstance(error, Exception) else Interrupted()
+    known = _plain(opened).items()
+    result = Result.model_validate(
+        {key: value for key, value in known if key in ("cve_ids", "base_commit", "sandbox")}
+    ).stopped_by(failure)
+    result.out, result.provider_evidence = str(session.out.path), _evidence(failure)
+    result.resumable = _may_resume(error)
+    if result.resumable:
+        awaits_approval = isinstance(error, consent.Suspended)
+        result.next_steps = resume_steps(session.out.path, awaits_approval=awaits_approval)
+    return result
+
+
+def _explained(error: Exception, connection: Connection) -> BackporterError:
+    failure = explained(error)
+    if failure.code in (Code.INTERNAL, Code.UNAVAILABLE) and (log := connection.keep_log()):
+        return BackporterError(f"{str(failure).rstrip('.')}; see {log}", failure.code)
+    return failure
+
+
+def _evidence(error: BackporterError) -> dict[str, object] | None:
+    return asdict(error.evidence) if isinstance(error, ProviderError) else None
+
+
+def _plain(reply: pb.OpenJobResponse | pb.ApplyFixesResponse) -> dict[str, object]:
+    return {key: value for key, value in to_plain(reply).items() if key != "receipt"}
