@@ -81,6 +81,9 @@ def build_parser(commands: Collection[str] = COMMANDS) -> argparse.ArgumentParse
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    # Children start by exec only, and gRPC's own log would break our one-line errors.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if "_ARGCOMPLETE" in os.environ:
         import_module("argcomplete").autocomplete(build_parser())
     try:

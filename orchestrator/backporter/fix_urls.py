@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import SplitResult, parse_qs, quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from backporter.errors import UsageError
 
@@ -36,7 +36,8 @@ def parse_fix_url(url: str) -> FixUrl:
     if is_web and "@" in parts.netloc:
         raise UsageError("a fix's URL goes into the commit, so it must hold no user or password")
     if is_web and not re.search(r"[\x00-\x20\x7f]", url):
-        query = {key: value[-1] for key, value in parse_qs(parts.query.replace(";", "&")).items()}
+        # gitweb parts its fields with semicolons, which CVE feeds often write as %3B.
+        query = dict(parse_qsl(re.sub("(?i);|%3B", "&", parts.query)))
         for read in (_gitweb, _forge, _cgit, _kernel):
             if found := read(parts, query):
                 commit, repository, patch_path = found

@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import signal
+import threading
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from backporter import consent
@@ -74,7 +77,8 @@ def _drop_unfinished(connection: Connection, out: Out) -> None:
 def _work(
     connection: Connection, job: Job, state: Checkpoint, policy: Policy, out: Out, console: Console
 ) -> Result:
-    with Transcript(out.path / TRANSCRIPT, console, policy.redactor) as transcript:
+    transcript = Transcript(out.path / TRANSCRIPT, console, policy.redactor)
+    with transcript, _termination_as_interrupt():
         session = Session(job, out, policy, state, transcript, console)
         try:
             session.save()
@@ -94,6 +98,19 @@ def _work(
         with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
             job.close()
     return result
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A CI runner stops a job with SIGTERM. It gets a result, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _bring_to_end(session: Session, connection: Connection) -> None:

@@ -13,14 +13,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_remote_arguments(parser)
     flags.add_policy_arguments(parser)
-    parser.add_argument(
+    add = parser.add_argument_group("trying the model").add_argument
+    add(
         "--model",
         nargs="?",
         const="",
         metavar="NAME",
         help="try this model, or the one that is set",
     )
-    parser.add_argument("--verify-backend", action="store_true", help="the same as --model alone")
+    add("--verify-backend", action="store_true", help="the same as --model alone")
 
 
 def run(args: argparse.Namespace) -> int:
