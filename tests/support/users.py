@@ -40,6 +40,14 @@ def run_as_other_user(argv, home, *folders, env=None, **options):
     return subprocess.run(as_other_user(argv, home, *folders), env=env, **options)
 
 
+def run_tests_as_other_user(path, expression, home):
+    """Run the tests in `path` that match `expression` once more, as the other user."""
+    options = ["-q", "-p", "no:cacheprovider", f"--basetemp={home}/tests", "-k", expression]
+    command = [sys.executable, "-m", "pytest", *options, path]
+    done = run_as_other_user(command, home, env={"CI": os.environ.get("CI", "")})
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def _open_the_way_to(paths):
     sources = {path: os.open(path, os.O_PATH) for path in sorted(paths)}
     covered = []

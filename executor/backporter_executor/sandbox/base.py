@@ -37,9 +37,13 @@ class Launch:
     follows only if the command really started.
     """
 
-    scratch: Path  # holds tmp/, for the command; the rest is the level's
     status_fd: int
+    clean_up: contextlib.ExitStack  # closed once the command is gone
     fds: list[int] = field(default_factory=list)  # handed to the process, and closed here
+
+    def scratch(self) -> Path:
+        """A new folder that lasts as long as the command."""
+        return self.clean_up.enter_context(scratch_folder())
 
     def hand_over(self, data: bytes) -> int:
         """A file descriptor from which the process reads `data`."""
@@ -68,10 +72,9 @@ class Sandbox(ABC):
 
         Raises CANCELLED if `watch` is, and SANDBOX_UNAVAILABLE if the command did not start.
         """
-        with scratch_folder() as scratch, log.open("wb") as file:
-            (scratch / "tmp/home").mkdir(parents=True)
+        with contextlib.ExitStack() as clean_up, log.open("wb") as file:
             output = BoundedLog(file, policy.max_log_bytes, watch.on_output)
-            running = self._start(command, policy, scratch)
+            running = self._start(command, policy, clean_up)
             try:
                 overrun = running.follow(output, policy, watch)
             finally:
@@ -93,9 +96,11 @@ class Sandbox(ABC):
                 cause = one_line((scratch / "log").read_text(errors="replace"), 400)
                 raise ExecutorError(Code.SANDBOX_UNAVAILABLE, f"{self.level} failed: {cause}")
 
-    def _start(self, command: Command, policy: SandboxPolicy, scratch: Path) -> "_Running":
+    def _start(
+        self, command: Command, policy: SandboxPolicy, clean_up: contextlib.ExitStack
+    ) -> "_Running":
         status, status_fd = os.pipe()
-        launch = Launch(scratch, status_fd, [status_fd])
+        launch = Launch(status_fd, clean_up, [status_fd])
         try:
             process = subprocess.Popen(
                 self._argv(command, policy, launch),

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,13 +14,14 @@ from backporter_executor.sandbox.base import Launch, Sandbox
 from backporter_executor.sandbox.command import Command, Mount, Overlay
 from backporter_executor.sandbox.helper import helper_argv
 from backporter_executor.sandbox.policy import SandboxPolicy
-from backporter_executor.sandbox.scratch import scratch_folder
+from backporter_executor.sandbox.scratch import remove_tree, scratch_folder
 
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--die-with-parent", "--new-session", "--cap-drop", "ALL"),
 )
 _SOCKET_FAMILIES = (seccomp.AF_UNIX, seccomp.AF_INET, seccomp.AF_INET6, seccomp.AF_NETLINK)
+_QUICK_FLUSH_KB = 4 << 10
 _KERNEL_CONTROLS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 
 
@@ -70,9 +72,8 @@ class Bubblewrap(Sandbox):
                 return False
         return True
 
-    def _argv(self, command: Command, policy: SandboxPolicy, launch: Launch) -> list[str]:
+    def _isolation(self, command: Command, policy: SandboxPolicy, launch: Launch) -> list[object]:
         rules = seccomp.common_rules(_SOCKET_FAMILIES, user_namespaces=command.user_namespaces)
-        (launch.scratch / "shm").mkdir()
         options: list[object] = [
             *_ISOLATION,
             *([] if command.network else ["--unshare-net"]),
@@ -80,28 +81,56 @@ class Bubblewrap(Sandbox):
             *("--seccomp", launch.hand_over(seccomp.assemble(rules))),
             *("--json-status-fd", launch.status_fd, "--chdir", command.cwd),
             *self._proc(command),
-            # On disk: a tmpfs would be memory that no cap counts.
-            *("--dev", "/dev", "--bind", launch.scratch / "shm", "/dev/shm"),
-            *("--bind", launch.scratch / "tmp", "/tmp"),
+            *("--dev", "/dev"),
         ]
-        layers = view.layers(command, policy)
-        overlays: list[tuple[str, str]] = []
-        for number, layer in enumerate(layers):
-            if isinstance(layer, Overlay):
-                changes = layer.changes or launch.scratch / f"overlay-{number}"
-                options += self._overlay(layer, changes)
-                overlays.append((str(layer.source), str(changes)))
-            else:
-                options += _mount(layer)
-        for folder in ("/", "/dev", *_masked_folders(layers)):
-            options += ["--remount-ro", folder]
+        for place in ("/tmp", "/dev/shm"):  # a tmpfs is memory that the cap would not count
+            options += (
+                ["--bind", launch.scratch(), place] if policy.memory_mb else ["--tmpfs", place]
+            )
         for name, value in view.environment(command, policy, Path("/tmp")).items():
             options += ["--setenv", name, value]
+        return options
+
+    def _argv(self, command: Command, policy: SandboxPolicy, launch: Launch) -> list[str]:
+        options = self._isolation(command, policy, launch)
+        layers = view.layers(command, policy)
+        overlays = {
+            layer: _prepared(layer.changes or launch.scratch())
+            for layer in layers
+            if isinstance(layer, Overlay)
+        }
+        by_mounter = self._needs_mounter(overlays)
+        for layer in layers:
+            if not isinstance(layer, Overlay):
+                options += _mount(layer)
+            elif by_mounter:
+                options += ["--bind", overlays[layer] / "merged", layer.target]
+            else:
+                folders = overlays[layer] / "upper", overlays[layer] / "work", layer.target
+                options += ["--overlay-src", layer.source, "--overlay", *folders]
+        for folder in ("/", "/dev", *_masked_folders(layers)):
+            options += ["--remount-ro", folder]
         listing = launch.hand_over(b"".join(os.fsencode(f"{option}\0") for option in options))
         argv = [self.program, "--args", str(listing), "--", *command.argv]
-        if overlays and not self.has_overlay_options:
-            return helper_argv("mounter", launch, overlays=overlays, argv=argv)
-        return argv
+        if not by_mounter:
+            return argv
+        pairs = [(str(overlay.source), str(changes)) for overlay, changes in overlays.items()]
+        return helper_argv("mounter", launch, overlays=pairs, argv=argv)
+
+    def _needs_mounter(self, overlays: dict[Overlay, Path]) -> bool:
+        """Bubblewrap's own overlays start sooner, but each flushes its whole disk when it goes."""
+        if not overlays or not self.has_overlay_options:
+            return bool(overlays)
+        return _unflushed_kb() > _QUICK_FLUSH_KB and all(
+            self._with_mounter.can_overlay(overlay.source, changes.parent)
+            for overlay, changes in overlays.items()
+        )
+
+    @functools.cached_property
+    def _with_mounter(self) -> "Bubblewrap":
+        twin = Bubblewrap(self.program, fresh_proc=self.fresh_proc)
+        twin.has_overlay_options = False
+        return twin
 
     def _proc(self, command: Command) -> list[str]:
         if self.fresh_proc:
@@ -114,18 +143,22 @@ class Bubblewrap(Sandbox):
             options += [word for path in _KERNEL_CONTROLS for word in ("--ro-bind-try", path, path)]
         return options
 
-    def _overlay(self, overlay: Overlay, changes: Path) -> list[str | Path]:
-        for name in ("upper", "work", "merged"):
-            (changes / name).mkdir(parents=True, exist_ok=True)
-        if not self.has_overlay_options:
-            return ["--bind", changes / "merged", overlay.target]
-        folders = changes / "upper", changes / "work", overlay.target
-        return ["--overlay-src", overlay.source, "--overlay", *folders]
+
+def _prepared(changes: Path) -> Path:
+    remove_tree(changes / "work")  # the mounter's overlays leave a mark there against reuse
+    for name in ("upper", "work", "merged"):
+        (changes / name).mkdir(parents=True, exist_ok=True)
+    return changes
+
+
+def _unflushed_kb() -> int:
+    sizes = re.findall(r"^(?:Dirty|Writeback): +(\d+)", Path("/proc/meminfo").read_text(), re.M)
+    return sum(map(int, sizes))
 
 
 def _mount(layer: Mount | view.Mask) -> list[str | Path]:
     if isinstance(layer, Mount):
-        return ["--bind" if layer.writable else "--ro-bind", layer.source, layer.target]
+        return ["--bind" if layer.writable else "--ro-bind-try", layer.source, layer.target]
     if layer.is_folder:
         return ["--tmpfs", layer.target]
     return ["--ro-bind", os.devnull, layer.target]  # mounted without devices, so it cannot open

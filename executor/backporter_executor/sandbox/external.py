@@ -1,6 +1,6 @@
 """The level at which the operator's container or machine is the boundary."""
 
-import os
+from pathlib import Path
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.sandbox import view
@@ -17,11 +17,11 @@ class External(Sandbox):
     summary = "no isolation of its own; never chosen automatically"
 
     def _argv(self, command: Command, policy: SandboxPolicy, launch: Launch) -> list[str]:
-        return launcher_argv(command, policy, launch)
+        return launcher_argv(command, policy, launch, launch.scratch())
 
 
 def launcher_argv(
-    command: Command, policy: SandboxPolicy, launch: Launch, **confinement: object
+    command: Command, policy: SandboxPolicy, launch: Launch, temporary: Path, **confinement: object
 ) -> list[str]:
     for mount in command.mounts:
         if isinstance(mount, Overlay) or mount.target != mount.source:
@@ -31,9 +31,8 @@ def launcher_argv(
         launch,
         argv=list(command.argv),
         cwd=str(command.cwd),
-        env=view.environment(command, policy, launch.scratch / "tmp"),
+        env=view.environment(command, policy, temporary),
         uid=command.uid,
-        parent=os.getpid(),
         status_fd=launch.status_fd,
         **confinement,
     )

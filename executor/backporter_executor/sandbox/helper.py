@@ -1,6 +1,7 @@
 """Starting one of our own modules in a bare interpreter."""
 
 import marshal
+import os
 import sys
 from pathlib import Path
 
@@ -8,11 +9,11 @@ from backporter_executor.sandbox.base import Launch
 
 
 def helper_argv(module: str, launch: Launch, /, **arguments: object) -> list[str]:
-    """A command line that calls `main(**arguments)` in a module of this package.
+    """A command line that calls `main(parent=our pid, **arguments)` in a module of this package.
 
     The arguments may hold secrets, so they travel in a file descriptor.
     """
-    fd = launch.hand_over(marshal.dumps(arguments))
+    fd = launch.hand_over(marshal.dumps({"parent": os.getpid(), **arguments}))
     program = (
         f"import marshal, sys; sys.path.append({str(Path(__file__).parents[2])!r})\n"
         f"from {__package__}.{module} import main\n"

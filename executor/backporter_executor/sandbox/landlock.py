@@ -71,15 +71,15 @@ class Landlock(Sandbox):
         handled = struct.pack("=QQQ", self._rights, 0, scopes)
         ruleset = kernel.call("syscall", kernel.LANDLOCK_CREATE_RULESET, handled, len(handled), 0)
         launch.fds.append(ruleset)
-        grants = [("/proc", _READ), (str(launch.scratch / "tmp"), _WRITE)]
+        temporary = launch.scratch()
+        grants = [("/proc", _READ), (str(temporary), _WRITE)]
         grants += [(device, _WRITE) for device in _DEVICES]
         for path, rights in (*grants, *_grants(view.layers(command, policy))):
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 self._allow(ruleset, path, rights)
         program = seccomp.number("seccomp"), seccomp.assemble(self.rules(command))
-        return launcher_argv(
-            command, policy, launch, ruleset_fd=ruleset, seccomp=program, vets_signals=not scopes
-        )
+        confinement = {"ruleset_fd": ruleset, "seccomp": program, "vets_signals": not scopes}
+        return launcher_argv(command, policy, launch, temporary, **confinement)
 
     def _allow(self, ruleset: int, path: str, rights: int) -> None:
         fd = os.open(path, os.O_PATH | os.O_NOFOLLOW)

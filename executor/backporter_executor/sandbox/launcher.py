@@ -5,10 +5,10 @@ orphan, so `setsid` hides nothing from it. It runs in a bare interpreter: keep i
 """
 
 import os
-import signal
 import sys
 
 from backporter_executor.sandbox import kernel, processes
+from backporter_executor.sandbox.kernel import signal
 
 _WAKE_ON = {signal.SIGCHLD, signal.SIGTERM}
 
@@ -26,9 +26,7 @@ def main(
 ) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, _WAKE_ON)
     kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
-    kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGTERM)
-    if os.getppid() != parent:
-        return
+    kernel.end_with(parent)
     os.set_inheritable(status_fd, False)
     os.write(status_fd, b"{}\n")
     if vets_signals:
@@ -44,7 +42,7 @@ def main(
                 if vets_signals:
                     gate.hand_over(listener)
             os.chdir(cwd)
-            os.execvpe(argv[0], argv, env)
+            os.execve(_locate(argv[0], env["PATH"]), argv, env)
         except BaseException as error:
             print(f"cannot run {argv[0]}: {error}", file=sys.stderr, flush=True)
             os.write(failure_fd, b"!")
@@ -63,15 +61,19 @@ def main(
 
 def _confine(uid: int | None, ruleset_fd: int | None) -> None:
     os.setsid()
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    kernel.restore_signals()
     if uid not in (None, os.geteuid()):
         kernel.enter_user_namespace(uid, uid)
     kernel.drop_privileges()
     if ruleset_fd is not None:
         kernel.call("syscall", kernel.LANDLOCK_RESTRICT_SELF, ruleset_fd, 0)
         os.close(ruleset_fd)
+
+
+def _locate(program: str, search_path: str) -> str:
+    """What `os.execvpe` does, but it imports a module, and Python may by now be out of reach."""
+    places = [] if "/" in program else [f"{folder}/{program}" for folder in search_path.split(":")]
+    return next((p for p in places if os.path.isfile(p) and os.access(p, os.X_OK)), program)
 
 
 def _wait_for(child: int) -> int | None:

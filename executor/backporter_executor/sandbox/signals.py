@@ -26,7 +26,8 @@ class SignalGate:
 
     def hand_over(self, listener: int) -> None:
         """Called in the child, which loses the listener when it runs the command."""
-        socket.send_fds(self._child, [b"!"], [listener])
+        rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener)
+        self._child.sendmsg([b"!"], [rights])
 
     def serve(self) -> None:
         _, (listener,), _, _ = socket.recv_fds(self._launcher, 1, 1)

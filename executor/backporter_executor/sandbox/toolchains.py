@@ -23,13 +23,22 @@ def toolchain_paths(search_path: str, home: Path, system: tuple[Path, ...]) -> s
             continue
         seen.add(folder)
         real = folder.resolve()
-        is_system = not real.is_relative_to(home) or home == home.parent
-        is_system = is_system and any(map(folder.is_relative_to, system))
-        if is_system or home.is_relative_to(real):
-            continue
-        found |= {folder, *_parts_beside(folder, home)}
-        folders += [real, *_folders_used_by(folder)]
+        if _is_toolchain(folder, real, home, system):
+            found |= {folder, *_parts_beside(folder, home)}
+            folders += [real, *(f for f in _folders_used_by(folder) if f.name in _PROGRAM_FOLDERS)]
     return found
+
+
+def _is_toolchain(folder: Path, real: Path, home: Path, system: tuple[Path, ...]) -> bool:
+    # A checkout's own bin/ may be on PATH, and its links are not to be trusted.
+    if home.is_relative_to(real) or real.name not in {folder.name, *_PROGRAM_FOLDERS}:
+        return False
+    in_home = real.is_relative_to(home) and home != home.parent
+    return in_home or not (_is_in(real, system) and _is_in(folder, system))
+
+
+def _is_in(path: Path, folders: tuple[Path, ...]) -> bool:
+    return any(map(path.is_relative_to, folders))
 
 
 def _parts_beside(folder: Path, home: Path) -> Iterator[Path]:
@@ -40,7 +49,8 @@ def _parts_beside(folder: Path, home: Path) -> Iterator[Path]:
     parts = _PARTS - {"share"} if prefix.name == ".local" else _PARTS
     for entry in _entries(prefix):
         is_cross_target = any(word in entry.name for word in ("-linux-", "-none-", "-unknown-"))
-        if entry.name in parts or (is_cross_target and entry.is_dir()):
+        is_part = entry.name in parts or (is_cross_target and entry.is_dir())
+        if is_part and prefix.resolve() in Path(os.path.realpath(entry)).parents:
             yield Path(entry)
 
 
@@ -48,9 +58,7 @@ def _folders_used_by(folder: Path) -> Iterator[Path]:
     """Where its links lead, and the Python that a virtual environment was made from."""
     for entry in _entries(folder):
         if entry.is_symlink():
-            target = Path(os.path.normpath(folder / os.readlink(entry)))
-            if target.parent.name in _PROGRAM_FOLDERS:
-                yield target.parent
+            yield Path(os.path.normpath(folder / os.readlink(entry))).parent
     settings = folder.parent / "pyvenv.cfg"
     if os.path.isfile(settings) and os.access(settings, os.R_OK):
         for line in os.fsdecode(settings.read_bytes()).splitlines():

@@ -1,5 +1,6 @@
 """Which of the host's files and variables a command sees, whatever the level."""
 
+import contextlib
 import functools
 import os
 import stat
@@ -19,6 +20,7 @@ SYSTEM = tuple(
         *("nix/store", "sys/devices/system/cpu"),
     )
 )
+SETTINGS = "/etc"
 _RESOLVER = Path("/etc/resolv.conf")  # often a link into /run
 
 
@@ -63,7 +65,7 @@ def layers(command: Command, policy: SandboxPolicy) -> list[Layer]:
 def environment(command: Command, policy: SandboxPolicy, temporary: Path) -> dict[str, str]:
     defaults = {
         "PATH": _search_path(command, policy),
-        "HOME": str(temporary / "home"),
+        "HOME": str(temporary),
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
         "TERM": "dumb",
@@ -97,7 +99,8 @@ def _masks(mount: Mount | Overlay, unseen: list[Path]) -> Iterator[Mask]:
     source = os.path.realpath(mount.source)
     inside = [path for path in unseen if _is_within(path, source) and str(path) != source]
     for path in inside:
-        if path.exists() and not any(path != other and _is_within(path, other) for other in inside):
+        is_outermost = not any(path != other and _is_within(path, other) for other in inside)
+        if is_outermost and os.path.exists(path):
             yield Mask(mount.target / path.relative_to(source), path.is_dir())
 
 
@@ -108,8 +111,8 @@ def _host(search_path: str, home: Path) -> tuple[list[Path], list[Path], list[Pa
     if rustup := _rustup(search_path, home):
         toolchains.add(rustup)
     # Root needs no capability to read /etc/shadow or a host key: it owns them.
-    secrets = list(_closed_to_others("/etc")) if os.geteuid() == 0 else []
-    if home.exists() and home.stat().st_uid == os.geteuid():
+    secrets = list(_closed_to_others(SETTINGS)) if os.geteuid() == 0 else []
+    if os.path.exists(home) and home.stat().st_uid == os.geteuid():
         secrets.append(home)
     system, tools = (
         [path for path in paths if os.path.exists(path) and is_reachable(path)]
@@ -119,15 +122,14 @@ def _host(search_path: str, home: Path) -> tuple[list[Path], list[Path], list[Pa
 
 
 def _closed_to_others(folder: str) -> Iterator[Path]:
-    for entry in os.scandir(folder):
-        if entry.is_symlink():
-            continue
-        info = entry.stat()
-        if not info.st_mode & stat.S_IROTH:
-            if info.st_size:
+    with contextlib.suppress(PermissionError):
+        for entry in os.scandir(folder):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            info = entry.stat(follow_symlinks=False)
+            if info.st_mode & stat.S_IROTH:
+                yield from _closed_to_others(entry.path) if is_folder else ()
+            elif is_folder or info.st_size:
                 yield Path(entry)
-        elif entry.is_dir():
-            yield from _closed_to_others(entry.path)
 
 
 def _rustup(search_path: str, home: Path) -> Path | None:

@@ -18,8 +18,8 @@ OPAQUE = "user.overlay.opaque"  # marks a folder of an overlay through which not
 
 
 def stamp_of(info: os.stat_result) -> int:
-    """Changes with any change to a file. Only the kernel sets a ctime."""
-    return info.st_ino << 64 | info.st_ctime_ns
+    """Changes with any change to a file: only the kernel sets a ctime. A power cut can empty it."""
+    return info.st_size << 128 | info.st_ino << 64 | info.st_ctime_ns
 
 
 def is_folder(path: Path | str) -> bool:
@@ -27,6 +27,15 @@ def is_folder(path: Path | str) -> bool:
         return stat.S_ISDIR(os.lstat(path).st_mode)
     except (FileNotFoundError, NotADirectoryError):
         return False
+
+
+def unlock(path: Path | str) -> bool:
+    """Whether `path` is a real folder. If a build has closed it to us, it is opened again."""
+    if not is_folder(path):
+        return False
+    if (mode := os.lstat(path).st_mode) & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(path, mode | stat.S_IRWXU)
+    return True
 
 
 def is_opaque(folder: Path | str) -> bool:
@@ -42,7 +51,8 @@ class Folder:
 
     def update(self, tree: str, paths: Iterable[str]) -> None:
         """Make each of `paths` as `tree` has it, and newer than all that was built so far."""
-        files, submodules = [], []
+        files: list[str] = []
+        submodules: list[str] = []
         for path in sorted(paths):
             entry = self.trees.store.entry(tree, path)
             if entry is None:
@@ -54,14 +64,18 @@ class Folder:
         if files:
             self._write(tree, files)
 
+    def export(self, tree: str, files: Collection[str]) -> Path:
+        """A folder beside this one that holds `files`, until the next call."""
+        return self.trees.export(tree, files, self.root.with_name("export"))
+
     def remove(self, path: str) -> None:
-        if all(is_folder(self.root / parent) for parent in parents_of(path)):
+        if all(unlock(self.root / parent) for parent in parents_of(path)):
             remove_tree(self.root / path)
 
     def make_folder(self, path: str) -> None:
         """Make `path` and the folders above it real folders, whatever is in their place."""
         for step in (*parents_of(path), path) if path else ():
-            if not is_folder(self.root / step):
+            if not unlock(self.root / step):
                 remove_tree(self.root / step)
                 os.mkdir(self.root / step)
 
@@ -88,10 +102,10 @@ class Folder:
     def _write(self, tree: str, files: Collection[str]) -> None:
         for folder in sorted(set(map(os.path.dirname, files))):
             self.make_folder(folder)
-        with self.trees.exported(tree, files, self.root.with_name("export")) as export:
-            for path in files:
-                remove_tree(f"{self.root}/{path}")
-                os.rename(f"{export}/{path}", f"{self.root}/{path}")
+        export = self.export(tree, files)
+        for path in files:
+            remove_tree(f"{self.root}/{path}")
+            os.rename(f"{export}/{path}", f"{self.root}/{path}")
         # One time for all, or make would regenerate `configure` for being older by a moment.
         now = self.next_tick()
         self.set_times((path, now) for path in files)

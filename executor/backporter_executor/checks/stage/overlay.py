@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backporter_executor.checks.stage.base import Stage
 from backporter_executor.checks.stage.checkout import Checkout, Exclusions, entries_of
-from backporter_executor.checks.stage.folder import Folder, is_folder, is_opaque
+from backporter_executor.checks.stage.folder import Folder, is_folder, is_opaque, unlock
 from backporter_executor.checks.stage.trees import Trees, parents_of
 from backporter_executor.sandbox.command import Overlay
 
@@ -94,4 +94,4 @@ class OverlayStage(Stage):
 
 
 def _is_merged(path: Path) -> bool:
-    return is_folder(path) and not is_opaque(path)
+    return unlock(path) and not is_opaque(path)

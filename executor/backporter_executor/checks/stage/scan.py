@@ -5,7 +5,7 @@ import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backporter_executor.checks.stage.folder import Folder, is_opaque, stamp_of
+from backporter_executor.checks.stage.folder import Folder, is_opaque, stamp_of, unlock
 from backporter_executor.git.objects import GITLINK
 
 _CHUNK = 1 << 20
@@ -27,8 +27,8 @@ def scan(folder: Folder, tree: str, lower: Path | None) -> Scan:
     found, suspects, expected = _walk(folder, tree, is_layer=lower is not None)
     ours = suspects & known.keys()
     if ours:
-        with trees.exported(tree, ours, folder.root.with_name("export")) as export:
-            found.touched |= {path for path in ours if _same(folder.root / path, export / path)}
+        export = folder.export(tree, ours)
+        found.touched |= {path for path in ours if _same(folder.root / path, export / path)}
     if lower:
         found.touched |= {p for p in suspects - ours if _same(folder.root / p, lower / p)}
     for path in found.touched:
@@ -46,7 +46,7 @@ def _walk(folder: Folder, tree: str, *, is_layer: bool) -> tuple[Scan, set[str],
     while pending:
         prefix = pending.pop()
         location = f"{folder.root}/{prefix}"
-        _unlock(location)
+        unlock(location)
         if is_layer and is_opaque(location):
             expected.update(folder.trees.paths_under(tree, prefix.rstrip("/")))
         for item in os.scandir(location):
@@ -63,11 +63,6 @@ def _walk(folder: Folder, tree: str, *, is_layer: bool) -> tuple[Scan, set[str],
             else:
                 expected.update(folder.trees.paths_under(tree, path))
     return found, suspects, expected
-
-
-def _unlock(folder: str) -> None:
-    if (mode := os.lstat(folder).st_mode) & stat.S_IRWXU != stat.S_IRWXU:
-        os.chmod(folder, mode | stat.S_IRWXU)
 
 
 def _same(path: Path, original: Path) -> bool:

@@ -1,6 +1,5 @@
 """A job's trees as files."""
 
-import contextlib
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,6 +9,8 @@ from backporter_executor.git.process import Git
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
 from backporter_executor.sandbox.scratch import remove_tree
+
+_LINE_END_SETTINGS = {"core.autocrlf", "core.eol"}
 
 
 class Trees:
@@ -27,22 +28,17 @@ class Trees:
             self._indexed = tree
         return self._index
 
-    @contextlib.contextmanager
-    def exported(self, tree: str, paths: Collection[str], folder: Path) -> Iterator[Path]:
-        """`paths` as a checkout would have them, in a folder that no build has touched."""
+    def export(self, tree: str, paths: Collection[str], folder: Path) -> Path:
+        """Fill `folder`, which no build can touch, with `paths` as a checkout would have them."""
         remove_tree(folder)
         folder.mkdir()
-        config = self._repository.config
-        settings = {key: config[key] for key in ("core.autocrlf", "core.eol") if key in config}
-        try:
-            Git(self.store.path, folder, settings).run(
-                *("checkout-index", "-z", "--stdin"),
-                stdin=os.fsencode("".join(f"{path}\0" for path in paths)),
-                env={"GIT_INDEX_FILE": str(self.index(tree))},
-            )
-            yield folder
-        finally:
-            remove_tree(folder)
+        settings = {k: v for k, v in self._repository.config.items() if k in _LINE_END_SETTINGS}
+        Git(self.store.path, folder, settings).run(
+            *("checkout-index", "-z", "--stdin"),
+            stdin=os.fsencode("".join(f"{path}\0" for path in paths)),
+            env={"GIT_INDEX_FILE": str(self.index(tree))},
+        )
+        return folder
 
     def has_file(self, tree: str, path: str) -> bool:
         """Whether `path` is a file or a link: neither a folder nor a submodule."""
