@@ -40,13 +40,13 @@ class Access:
             message = "The gateway's token is missing or wrong."
             return ApiError(message, status=401, code="invalid_api_key")
         host = f"//{headers.get('host', '')}"
-        if _is_local(host) and _is_local(headers.get("origin", host)):
+        if is_local(host) and is_local(headers.get("origin", host)):
             return None
         message = "Without a token, the gateway answers only requests from and for localhost."
         return ApiError(message, status=403, code="not_local")
 
 
-def _is_local(url: str) -> bool:
+def is_local(url: str) -> bool:
     try:
         return is_loopback(urlsplit(url).hostname or "")
     except ValueError:

@@ -31,6 +31,12 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
+def _absolute(path: Path) -> Path:
+    if not path.is_absolute():
+        raise ValueError("the path must be absolute")
+    return path
+
+
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(_distinct)]
 
 
@@ -64,7 +70,7 @@ class WebSearchConfig(_Table):
 
 
 class InterpreterConfig(_Table):
-    socket: Path
+    socket: Annotated[Path, AfterValidator(_absolute)]
 
 
 class Config(_Table):

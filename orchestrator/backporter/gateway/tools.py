@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
@@ -26,15 +26,17 @@ class Tool:
     description: str
     parameters: Json
     namespace: str | None = None
+    strict: bool = False
     # Set when the gateway runs the tool: takes the arguments, returns the model's result.
     run: Callable[[Json, Writer], Awaitable[str]] | None = None
 
     def declaration(self) -> Json:
-        function = {
+        function: Json = {
             "name": self.function,
             "description": self.description,
             "parameters": self.parameters,
         }
+        function |= {"strict": True} if self.strict else {}
         return {"type": "function", "function": function}
 
 
@@ -68,6 +70,7 @@ class _Named(Shape):
 
 class _Function(_Named):
     parameters: Json = Field(default={"type": "object", "properties": {}})
+    strict: bool = False
 
 
 class _Grammar(Shape):
@@ -94,11 +97,16 @@ def client_tools(
     for index, declaration in enumerate(declarations):
         where = f"{param}[{index}]"
         match parse_tagged(_MEMBERS if namespace else _TOP_LEVEL, declaration, where):
-            case _Namespace(name=name, tools=members):
-                yield from client_tools(members, f"{where}.tools", name)
-            case _Function(name=name, description=about, parameters=parameters):
+            case _Namespace(name=name, description=about, tools=members):
+                tools = client_tools(members, f"{where}.tools", name)
+                # The group's description holds an MCP server's instructions. Once is enough.
+                if about and (first := next(tools, None)):
+                    both = f"{first.description}\n\nAbout all the tools of {name}: {about}"
+                    yield replace(first, description=both)
+                yield from tools
+            case _Function(name=name, description=about, parameters=parameters, strict=strict):
                 flat = function_name(namespace, name)
-                yield Tool(flat, "function", name, about, parameters, namespace)
+                yield Tool(flat, "function", name, about, parameters, namespace, strict)
             case _Custom(name=name, description=about, format=grammar):
                 flat = function_name(namespace, name)
                 parameters = one_string(CUSTOM_ARGUMENT, "The tool's whole input, as plain text.")

@@ -3,8 +3,9 @@
 import json
 import logging
 import math
+import re
 import secrets
-from typing import Any, cast
+from typing import Any
 
 from backporter_api.text import valid_unicode
 
@@ -12,6 +13,8 @@ Json = dict[str, Any]
 
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class ApiError(Exception):
@@ -51,25 +54,27 @@ def encode(value: object) -> str:
 
 def decode(data: str | bytes | bytearray) -> Json:
     try:
-        value = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        text = data if isinstance(data, str) else data.decode("utf-8-sig")
+        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         raise ApiError(f"The request is not JSON: {error}", code="invalid_json") from None
     if not isinstance(value, dict):
         raise ApiError("The request must be a JSON object.", code="invalid_json")
-    return cast(Json, _cleaned(value, 0))
-
-
-def _cleaned(value: object, depth: int) -> object:
-    """Bounds the nesting, and replaces the half surrogates that a cut JavaScript string leaves."""
-    if isinstance(value, str):
-        return value if value.isascii() else valid_unicode(value)
-    if depth > MAX_DEPTH:
+    if _too_deep(value):
         raise ApiError(f"The request is nested over {MAX_DEPTH} deep.", code="invalid_json")
-    if isinstance(value, list):
-        return [_cleaned(item, depth + 1) for item in value]
-    if isinstance(value, dict):
-        return {valid_unicode(key): _cleaned(item, depth + 1) for key, item in value.items()}
+    if _SURROGATE.search(text):  # a cut JavaScript string may end in half a pair
+        return dict(json.loads(valid_unicode(json.dumps(value, ensure_ascii=False))))
     return value
+
+
+def _too_deep(value: Json) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        members = (outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [inner for group in members for inner in group if type(inner) in (dict, list)]
+        if not level:
+            return False
+    return True
 
 
 def _finite(text: str) -> float:

@@ -57,6 +57,7 @@ def test_the_operator_then_the_server_says_what_a_model_can_do(model, tmp_path):
         ("[models.declared]", "[models.declared", "line 9"),
         ("# Models", "[mcp_servers.docs]", ":1: mcp_servers.docs: give either url or command"),
         ("# Models", "\n[web_search]", ":2: web_search.searxng_url"),
+        ("# Models", '[code_interpreter]\nsocket = ""', ":2: .* must be absolute"),
         ("# Models", "version = 2", ":1: version"),
         ("# Models", "#" * 70_000, "larger than 64 KiB"),
     ],

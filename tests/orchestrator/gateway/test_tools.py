@@ -48,6 +48,15 @@ def test_a_namespace_call_is_flattened_restored_and_replayed(client, model):
     assert (replayed.results, offered(replayed)) == (["2"], [FLAT, "add"])
 
 
+def test_a_declaration_loses_nothing_on_the_way(client, model):
+    model.extend(say("Fine."))
+    members = function("add") | {"strict": True}, function("sub")
+    client.create(tools=[namespace("math", *members) | {"description": "Whole numbers only."}])
+    add, sub = (tool["function"] for tool in model.requests[0].body["tools"])
+    assert (add["strict"], add["parameters"], "strict" in sub) == (True, NUMBERS, False)
+    assert model.requests[0].raw.count(b"Whole numbers only.") == 1
+
+
 def test_no_event_shows_a_flat_name(client, model):
     model.extend(call(FLAT, a=1))
     events = client.stream(tools=[MATH])

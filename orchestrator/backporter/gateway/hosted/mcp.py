@@ -3,12 +3,13 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import field_validator
 
+from backporter.gateway.access import is_local
 from backporter.gateway.config import McpServerConfig
 from backporter.gateway.environment import secret
 from backporter.gateway.events import Writer
@@ -77,26 +78,7 @@ class McpServer:
         item.finish(tools=[tool.model_dump(mode="json", include=fields) for tool in self._found])
 
     async def _hold_session(self) -> None:
-        import httpx2
-        from mcp import Client, StdioServerParameters
-        from mcp.client.stdio import stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        config = self._config
-        async with AsyncExitStack() as stack:
-            if config.command:
-                program = StdioServerParameters(
-                    command=config.command, args=config.args, env=config.env
-                )
-                transport = stdio_client(program)
-            else:
-                variable = config.bearer_token_env
-                token = variable and secret(variable, "bearer_token_env")
-                headers = {"Authorization": f"Bearer {token}"} if token else {}
-                http = httpx2.AsyncClient(headers=headers, timeout=config.timeout)
-                await stack.enter_async_context(http)
-                transport = streamable_http_client(str(config.url), http_client=http)
-            client = await stack.enter_async_context(Client(transport))
+        async with _connect(self._config) as client:
             page = await client.list_tools()
             self._found += filter(self._filter.admits, page.tools)
             while page.next_cursor:
@@ -166,6 +148,26 @@ class McpServer:
         if result.is_error:
             raise ToolFailure(output)
         return output
+
+
+@asynccontextmanager
+async def _connect(config: McpServerConfig) -> "AsyncIterator[Client]":
+    import httpx2
+    from mcp import Client, StdioServerParameters
+    from mcp.client.streamable_http import streamable_http_client
+
+    if config.command:
+        program = StdioServerParameters(command=config.command, args=config.args, env=config.env)
+        async with Client(program) as client:
+            yield client
+        return
+    url, variable = str(config.url), config.bearer_token_env
+    headers = (
+        {"Authorization": f"Bearer {secret(variable, 'bearer_token_env')}"} if variable else {}
+    )
+    http = httpx2.AsyncClient(headers=headers, timeout=config.timeout, trust_env=not is_local(url))
+    async with http, Client(streamable_http_client(url, http_client=http)) as client:
+        yield client
 
 
 def _find(

@@ -6,6 +6,7 @@ from functools import partial
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from backporter.gateway.access import is_local
 from backporter.gateway.config import WebSearchConfig
 from backporter.gateway.events import Writer
 from backporter.gateway.hosted.result import ToolFailure, bounded
@@ -75,8 +76,9 @@ async def _search(config: WebSearchConfig | None, query: str) -> list[_Hit]:
     if not query:
         raise ToolFailure("`query` must be a string that is not empty.")
     url = str(config.searxng_url).rstrip("/").removesuffix("/search") + "/search"
+    client = httpx.AsyncClient(timeout=None, trust_env=not is_local(url))
     try:
-        async with asyncio.timeout(_TIMEOUT_SECONDS), httpx.AsyncClient(timeout=None) as client:
+        async with asyncio.timeout(_TIMEOUT_SECONDS), client:
             reply = await client.get(url, params={"q": one_line(query), "format": "json"})
     except (httpx.HTTPError, TimeoutError):
         raise ToolFailure("the search provider cannot be reached.") from None
