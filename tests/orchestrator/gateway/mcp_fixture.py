@@ -1,6 +1,7 @@
 """An MCP server for the tests: over stdio as a script, or over HTTP as `server`."""
 
 import os
+import threading
 
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
@@ -20,4 +21,8 @@ def crash() -> str:
 
 
 if __name__ == "__main__":
+    if held := os.environ.get("HOLD"):
+        # The pipe closes only when the process ends, and the process ends only when killed.
+        pipe = open(held, "w")  # noqa: SIM115
+        threading.Thread(target=threading.Event().wait).start()
     server.run()

@@ -1,6 +1,8 @@
 """`mcp` and `web_search`, which run in the gateway."""
 
+import os
 import runpy
+import select
 import socket
 import sys
 import threading
@@ -102,6 +104,17 @@ def test_a_stdio_server_that_dies_fails_its_call_only(start, model):
     model.extend(call("mcp__math__add", a=1, b=1), call("mcp__math__crash"), say("Oh."))
     response = client.create(tools=[MATH])
     assert [item.status for item in response.output[1:]] == ["completed", "failed", "completed"]
+
+
+def test_a_stdio_server_does_not_outlive_a_client_that_leaves(start, model, tmp_path):
+    os.mkfifo(tmp_path / "held")
+    listed = {"command": sys.executable, "args": [FIXTURE], "env": {"HOLD": str(tmp_path / "held")}}
+    client = start(config={"mcp_servers": {"math": listed}})
+    model.extend(say("Hi."))
+    with open(os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)) as held:
+        with client.create(tools=[MATH], stream=True) as events:
+            next(event for event in events if event.type == "response.completed")
+        assert select.select([held], [], [], 30)[0]
 
 
 def test_a_server_that_cannot_start_is_reported_before_inference(start, tmp_path):

@@ -68,7 +68,8 @@ class McpServer:
             yield [self._as_tool(found) for found in await self._discover(session)]
         finally:
             session.cancel()
-            await asyncio.gather(session, return_exceptions=True)
+            # A client that leaves now must not interrupt the ending of a server's process.
+            await asyncio.shield(asyncio.gather(session, return_exceptions=True))
 
     def announce(self, writer: Writer) -> None:
         item = writer.add("mcpl", type="mcp_list_tools", server_label=self.label, tools=[])
