@@ -12,12 +12,14 @@ PathKind = Literal["code", "test", "docs", "changelog"]
 
 # Not "testing" or "test" below the top levels: numpy.testing and django.test are products.
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests|testsuite|test[-_]suite|testdata|unit[-_]?tests?|regress|__tests__)/"
-    r"|^(test|t|fuzz|fuzzing)/|(^|/)src/test/"
-    r"|^\.(github|gitlab-ci|circleci)/"  # what runs the tests
+    r"(^|/)(tests|test[-_]?suite|testdata|unit[-_]?tests?|regress|__tests__|fuzz(ing)?)/"
+    r"|^(test|t)/|(^|/)src/test/"
+    r"|^\.(github/|circleci/|gitlab-ci|travis\.yml|cirrus\.yml)"  # what runs the tests
 )
 _NESTED_TEST_FOLDER = re.compile(r"(^|/)test/")
-_TEST_NAME = re.compile(r"test_.+\.py|conftest\.py|.+_(unit)?test\.(cc|cpp|go|py)|.+\.test\.[jt]s")
+_TEST_NAME = re.compile(
+    r"test_.+\.py|conftest\.py|.+_(unit)?test\.(cc|cpp|go|py)|.+\.test\.[jt]s|.+(?<!self)-test\.c"
+)
 _TEST_LIKE_NAME = re.compile(r"test.+|.+[-_]tests?\.\w+")
 
 _PROSE = r"(\.(md|markdown|rst|txt|adoc))?(\.in)?"
@@ -26,12 +28,14 @@ _CHANGELOG_NAME = re.compile(
 )
 _CHANGELOG_FOLDER = re.compile(r"(^|/)(changelog(\.d|s)?|news(fragments|\.d)|release[-_]?notes)/")
 _DOCS_NAME = re.compile(rf"(readme|authors|thanks|todo|credits|contributors|known_bugs){_PROSE}")
+_HOUSEKEEPING = re.compile(r"\.(editorconfig|gitignore|mailmap|clang-format|clang-tidy)")
 _DOCS_SUFFIX = re.compile(r".+\.(md|markdown|rst|adoc|texi|texinfo|pod|man)(\.in)?")
 _MANUAL_PAGE = re.compile(r"(?!.*\.so\.).*[a-z_][a-z_\d]*\.[1-9](\.in)?")
 _DOCS_FOLDER = re.compile(r"(^|/)(docs?|documentation|man)/")
 # Prose in a folder of docs, but maybe a template or a table anywhere else.
 _TEXT_SUFFIX = re.compile(r".+\.(txt|html?|xml|sgml|css|png|jpg|gif|svg|pdf|yo)(\.in)?")
 _BUILD_TEXT = re.compile(r"cmakelists\.txt|meson_options\.txt|(requirements|constraints).*\.txt")
+_BARE_BUILD_NAME = re.compile(r"(gnu)?makefile|configure|kconfig|build|sconscript|dockerfile")
 
 
 def kind_of(path: str) -> PathKind:
@@ -47,10 +51,10 @@ def kind_of(path: str) -> PathKind:
     is_docs = bool(_DOCS_SUFFIX.fullmatch(name) or _MANUAL_PAGE.fullmatch(name))
     if _CHANGELOG_FOLDER.search(lower) and (is_text or is_docs):
         return "changelog"
-    if is_docs or (may_be_prose and _DOCS_NAME.fullmatch(name)):
+    if is_docs or _HOUSEKEEPING.fullmatch(name) or (may_be_prose and _DOCS_NAME.fullmatch(name)):
         return "docs"
-    is_bare_title = "." not in name and PurePosixPath(path).name.isupper()
-    return "docs" if _DOCS_FOLDER.search(lower) and (is_text or is_bare_title) else "code"
+    is_bare_text = "." not in name and not _BARE_BUILD_NAME.fullmatch(name)
+    return "docs" if _DOCS_FOLDER.search(lower) and (is_text or is_bare_text) else "code"
 
 
 def _is_test(path: str, name: str) -> bool:

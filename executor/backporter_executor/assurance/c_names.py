@@ -68,7 +68,7 @@ class _Scope:
         if key and self._was_used(key, name):
             return None
         if not self._is_global(name):
-            return _NOWHERE
+            return None if self._is_pasted(items[index], name) else _NOWHERE
         return "is defined only further down" if self._is_too_early(items[index], name) else None
 
     def removed_but_used(self) -> Iterator[Lack]:
@@ -148,6 +148,11 @@ class _Scope:
         macros = (each.words for each in source.statements if "##" in each.words)
         stems = (stem for words in macros for stem, glue in pairwise(words) if glue == "##")
         return any(len(stem) >= _MIN_STEM and name.startswith(stem) for stem in stems)
+
+    def _is_pasted(self, use: Item, name: str) -> bool:
+        """Whether `name` is an argument of a macro that makes other names of its arguments."""
+        macros = (each.words for each in self.stable.after.statements if "##" in each.words)
+        return use.words[1:3] == ("(", name) and any(use.words[:1] == m[2:3] for m in macros)
 
     def _is_supplied_elsewhere(self, name: str) -> bool:
         changed = {each.path: each.after for each in self.lookup.stables if each is not self.stable}

@@ -67,6 +67,9 @@ class _Trees:
                     message = f"this file cannot be compared with upstream's: {reason}"
                     unjudged.append(Finding("NOT_JUDGED", new_path, message))
                 continue
+            if after.is_broken and not before.is_broken:
+                unjudged.append(Finding("BROKEN_SYNTAX", new_path, "it no longer parses as Python"))
+                continue
             upstreams += theirs
             stables.append(Stable(before, after, theirs))
         return upstreams, stables, unjudged

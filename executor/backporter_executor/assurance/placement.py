@@ -35,6 +35,10 @@ def placement_doubts(
         if heading and not heading.agrees:
             yield Doubt("OTHER_BLOCK", first, f"the patch puts it in {heading.name}")
             continue
+        if not removed and _is_beside_a_stock_comment(upstream, old, removed.start):
+            reason = "on one side the patch shows only comment lines that this file has many of"
+            yield Doubt("UNSURE_PLACE", first, reason)
+            continue
         if upstream.is_partial:
             # Nothing says that upstream has like lines elsewhere and leaves them alone.
             window = _window(removed, replayed.match, _PATCH_CONTEXT)
@@ -43,16 +47,32 @@ def placement_doubts(
             window = _window(removed, replayed.match, _CONTEXT)
             theirs = _copies(window, fixed.values())
         ours = _copies(window, [result[key]] if heading else result.values())
-        if len(ours) > len(theirs):
+        if len(ours) > len(theirs) and (len(window) > 1 or upstream.is_partial):
             reason = f"the lines that it mends are also at line {ours[-1].line}, unchanged"
             yield Doubt("UNFIXED_COPY", first, reason, ours[-1].line)
+
+
+def _is_beside_a_stock_comment(upstream: Upstream, old: Sequence[Item], at: int) -> bool:
+    """Whether the context after an insertion, such as `/**`, could lead in to any statement."""
+    if not 0 < at < len(old) or old[at].is_known:
+        return False
+    source, line = upstream.old, old[at - 1].line
+    end = next((end for start, end in upstream.change.known_lines or () if start < line <= end), 0)
+    cut = next((each for each in source.comments if line < each.line <= end < each.end_line), None)
+    if cut is None:
+        return False
+    shown = "\n".join(cut.text.split("\n")[: end - cut.line + 1]) + "\n"
+    return sum(each.text.startswith(shown) for each in source.comments) > 1
 
 
 def _window(removed: range, match: Correspondence, reach: int) -> _Window:
     """What a hunk removes, with the statements beside it that both sides have."""
 
     def is_shared(index: int) -> bool:
-        return match.is_exact(index) and match.upstream[index].is_known
+        if not match.is_exact(index):
+            return False
+        item = match.upstream[index]
+        return item.is_known and not item.is_body_mark  # a copy may be in any function
 
     before = takewhile(is_shared, reversed(range(removed.start - reach, removed.start)))
     after = takewhile(is_shared, range(removed.stop, removed.stop + reach))

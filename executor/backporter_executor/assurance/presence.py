@@ -21,7 +21,30 @@ from backporter_executor.history.references import fixed_commits
 def is_present(store: Store, changes: Sequence[Change], tree: str) -> bool:
     """Whether every edit to the code is in `tree`, between the statements that upstream has it."""
     code = code_changes(changes)
-    return bool(code) and all(_has_change(store, change, tree) for change in code)
+    if not code or not all(_has_change(store, change, tree) for change in code):
+        return False
+    # Of a fix that changes comments alone, no statement shows that it is there.
+    if any(_edits_statements(store, change) for change in code):
+        return True
+    return all(_has_comments(store, change, tree) for change in code)
+
+
+def _edits_statements(store: Store, change: Change) -> bool:
+    try:
+        upstream = Upstream.read(store, change)
+    except UnreadableError:
+        return True
+    old, new = (
+        [(s.words, s.depth) for s in each.statements] for each in (upstream.old, upstream.new)
+    )
+    return old != new
+
+
+def _has_comments(store: Store, change: Change, tree: str) -> bool:
+    entries = change.old, change.new, file_entry(store, tree, change.new_path)
+    sources = (read_source(store, change.new_path, entry) for entry in entries)
+    old, new, ours = ({line.strip() for line in each.data.splitlines()} for each in sources)
+    return new - old <= ours and not ours & (old - new)
 
 
 def _has_change(store: Store, change: Change, tree: str) -> bool:

@@ -39,6 +39,10 @@ class Item(NamedTuple):
         return self.words[0] in (_FUNCTION_MARK, _BODY_MARK)
 
     @property
+    def is_body_mark(self) -> bool:
+        return self.words[0] == _BODY_MARK
+
+    @property
     def quoted(self) -> str:
         text = " ".join(self.words).removeprefix(_FUNCTION_MARK)
         for spaced in (" ;", " ,", " (", "( ", " )", " [", "[ ", " ]", " -> ", " . ", "# ", "! "):

@@ -89,7 +89,8 @@ class _History:
         return sorted(commits, key=lambda commit: -age.get(commit, 0))
 
     def _log(self, *options: str, paths: Sequence[str]) -> list[str]:
-        listing = ("log", "--format=%H", "--no-merges", "--no-renames", *options)
+        """Newest first. A commit with no parents seems to add everything, so it is left out."""
+        listing = ("log", "--format=%H", "--min-parents=1", "--no-merges", "--no-renames", *options)
         return ask(self.store, *listing, *self.span, "--", *paths).split()
 
 

@@ -50,8 +50,9 @@ def function_name(words: Sequence[str]) -> str:
             calls.clear()
         elif word == "(" and (named := _name_beside(words, index)) is not None:
             calls.append(named)
-    if plain := [index for index in calls if not words[index].isupper()]:
-        return _qualified(words, plain[-1])
+    names = [_qualified(words, index) for index in calls]
+    if plain := [name for name in names if not (name.isupper() and name.isidentifier())]:
+        return plain[-1]
     is_record = bool(_RECORDS.intersection(words)) and words[-1] != ")"
     return _made_by_macro(words, calls[-1]) if calls and not is_record else ""
 

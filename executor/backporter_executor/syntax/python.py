@@ -34,10 +34,6 @@ class PythonFile:
         self._statements: list[Statement] = []
         self._functions: list[Function] = []
 
-    @property
-    def is_well_formed(self) -> bool:
-        return not self._root.has_error
-
     def tokens(self) -> list[Token]:
         tokens, stack = [], [self._root]
         while stack:
@@ -50,16 +46,27 @@ class PythonFile:
                 tokens.append(Token(text, kind, node.start_point[0] + 1, node.start_byte))
         return tokens
 
-    def outline(self) -> Outline:
-        self._read_block(self._root, -1, "")
+    def outline(self) -> Outline | None:
+        """None if the file is no Python."""
+        if self._root.has_error:
+            return None
+        try:
+            self._read_block(self._root, -1, "")
+        except (IndentationError, RecursionError):
+            return None
         return Outline(self._statements, sorted(self._functions, key=lambda f: f.statements.start))
 
     def _source(self, node: "Node") -> str:
         return self._text[node.start_byte : node.end_byte]
 
     def _read_block(self, block: "Node", parent: int, prefix: str) -> None:
-        for node in block.named_children:
-            if not node.is_extra and not _is_docstring(node):
+        nodes = [node for node in block.named_children if not node.is_extra]
+        # The grammar forgives uneven indentation, and Python does not.
+        leads = (self._text[n.start_byte - n.start_point[1] : n.start_byte] for n in nodes)
+        if len({lead for lead in leads if not lead.strip(" \t")}) > 1:
+            raise IndentationError
+        for node in nodes:
+            if not _is_docstring(node):
                 self._read_statement(node, parent, prefix)
 
     def _read_statement(self, node: "Node", parent: int, prefix: str) -> None:

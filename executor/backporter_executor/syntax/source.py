@@ -48,6 +48,11 @@ class Source:
     def functions(self) -> list[Function]:
         return self._outline.functions
 
+    @property
+    def is_broken(self) -> bool:
+        """Whether it is Python that does not parse."""
+        return self.language == "python" and self._python_outline is None
+
     def function_at(self, line: int) -> Function | None:
         """The innermost function that holds `line`."""
         around = (f for f in reversed(self.functions) if f.start_line <= line <= f.end_line)
@@ -58,9 +63,11 @@ class Source:
         text = self.data.decode("latin-1")
         if self.language in ("c", "cpp"):
             return c_outline.outline(text, self.tokens_and_comments)
-        if self.language == "python" and (file := PythonFile(self.data)).is_well_formed:
-            return file.outline()
-        return lines.outline(self.path, text, self._start)
+        return self._python_outline or lines.outline(self.path, text, self._start)
+
+    @cached_property
+    def _python_outline(self) -> Outline | None:
+        return PythonFile(self.data).outline() if self.language == "python" else None
 
 
 @lru_cache(maxsize=16)

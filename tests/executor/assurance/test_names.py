@@ -1,0 +1,133 @@
+"""A faithful backport that uses a name which the stable tree lacks."""
+
+import pytest
+
+C = """\
+#include "a.h"
+
+static int early(int n) { return n; }
+
+int other(int elsewhere) { again: return elsewhere; }
+
+int run(struct job *job, int size)
+{
+    if (size) {
+        int inner = size;
+        job->count = inner;
+    }
+    FIX
+    job->count++;
+    int late = early(size);
+out:
+    return late;
+}
+
+static int below(int n) { return n; }
+"""
+C_TREE = {
+    "a.h": "#define LIMIT 4\nstruct job { int count, flags; };\n/* ghost */\nint shared(int arg);\n"
+    "enum mode { FAST, SLOW };\ntypedef struct { int x; } point;\n",
+    "b.c": "#define PRIVATE 1\nstatic int hidden() { int local; return lib_call(local); }\n",
+    "docs/api.md": "documented()\n",
+}
+PYTHON = """\
+import os
+from .util import helper
+
+
+class Session:
+    def __init__(self):
+        self.limit = 4
+
+    def run(self, size):
+        count = size
+        FIX
+        return helper(count)
+"""
+PYTHON_TREE = {"pkg/util.py": "def helper(n): ...\ndef other(n): ...\n"}
+
+
+def lacking(judge, path, template, tree, fix, also=None):
+    before = {**tree, path: template.replace("FIX", "")}
+    after = {**tree, **(also or {}), path: template.replace("FIX", fix)}
+    found = judge.findings(before, after, before, after)
+    assert {each.code for each in found} <= {"MISSING_NAME"}
+    return [each.message.split()[2] for each in found]
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "if (size > LIMIT || job->flags == SLOW) goto out;",
+        "point p; p.x = shared(early(size));",
+        "size_t n = strnlen(NULL, SIZE_MAX); errno = EOVERFLOW; size = n;",
+        "for (int i = 0; i < size; i++) job->count += i;",
+        "lib_call(size);",
+        "\n#define TWICE(v) do { int t = (v); size += t; } while (0)\nTWICE(size);",
+        "\n#ifdef NO_SUCH_OPTION\nsize++;\n#endif\n",
+    ],
+)
+def test_c_names_in_reach(judge, fix):
+    assert lacking(judge, "a.c", C, C_TREE, fix) == []
+
+
+@pytest.mark.parametrize(
+    ("fix", "name"),
+    [
+        ("checked_add(size, 1);", "checked_add"),
+        ("size = MAX_SIZE;", "MAX_SIZE"),
+        ("job->depth = 0;", "depth"),
+        ("goto again;", "again"),
+        ("size = elsewhere;", "elsewhere"),
+        ("size = inner;", "inner"),
+        ("size = late;", "late"),
+        ("size = local;", "local"),
+        ("size = arg;", "arg"),
+        ("size = flags;", "flags"),
+        ("size = PRIVATE;", "PRIVATE"),
+        ("hidden();", "hidden"),
+        ("below(size);", "below"),
+        ("ghost();", "ghost"),
+        ("documented();", "documented"),
+        ('\n#include "lock.h"\n', '"lock.h"'),
+    ],
+)
+def test_c_names_out_of_reach(judge, fix, name):
+    assert lacking(judge, "a.c", C, C_TREE, fix) == [name]
+
+
+def test_names_that_the_fix_itself_supplies(judge):
+    header = {"a.h": C_TREE["a.h"].replace("flags;", "flags, depth;") + "int checked(int n);\n"}
+    assert lacking(judge, "a.c", C, C_TREE, "job->depth = checked(size);", header) == []
+
+
+def test_a_declaration_that_the_fix_removes_and_stable_code_needs(judge):
+    old = "int f(int n) { int spare = 0; n++; n *= 2; return n; }"
+    stable = old.replace("return n", "return n + spare")
+    fixed = (each.replace("int spare = 0;", "") for each in (old, stable))
+    (finding,) = judge.findings(old, next(fixed), stable, next(fixed))
+    assert "spare is still used" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("fix", "names"),
+    [
+        ("count = min(size, self.limit, len(os.sep.strip()))", []),
+        ("self.seen = [n for n in range(size)]; count = len(self.seen)", []),
+        ("from .util import other; other(size)", []),
+        ("count = sanitize(size)", ["sanitize"]),
+        ("count = re.escape(size)", ["re"]),
+        ("count = self.ceiling", ["ceiling"]),
+        ("from .util import newer", ["newer"]),
+        ("from pkg.compat import text", ["text"]),
+    ],
+)
+def test_python_names(judge, fix, names):
+    assert lacking(judge, "pkg/a.py", PYTHON, PYTHON_TREE, fix) == names
+
+
+def test_in_other_languages_a_name_is_one_that_upstream_had_before(judge):
+    stable = "func a() {\n\tfirst()\n\tlast()\n}\n"
+    old = stable + "func guard() {\n}\n"
+    new, result = (each.replace("\tlast", "\tguard()\n\tlast") for each in (old, stable))
+    assert judge.codes(old, new, stable, result, path="a.go") == {"MISSING_NAME"}
