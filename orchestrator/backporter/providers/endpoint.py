@@ -32,7 +32,7 @@ class Endpoint:
             raise UsageError(f"{where} must be the API root: leave out /chat/completions")
         if path.endswith("/v1/v1"):
             raise UsageError(f"{where} has /v1 twice: leave one out")
-        loopback = _is_loopback(host)
+        loopback = is_loopback(host)
         if not loopback and not allow_remote:
             raise UsageError(
                 f"{where} is on another machine, {host}, which would see source and build output; "
@@ -71,7 +71,7 @@ def _split(url: str, where: str) -> tuple[str, str, int, str]:
     return parts.scheme, host, port or _PORTS[parts.scheme], parts.path.rstrip("/")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
