@@ -99,8 +99,7 @@ class CommandChecker:
                 Exclusions(root, self.stage_exclude, hidden),
             )
             # An overlay on a sparse checkout would have to be filled anew for each job.
-            is_sparse = self.repository.config.get("core.sparsecheckout") == "true"
-            if not is_sparse and self.sandbox.can_overlay(root, self._home):
+            if not self._trees.is_sparse and self.sandbox.can_overlay(root, self._home):
                 return OverlayStage(self._home, self._trees, base_tree, *source)
         token = next(self._home.glob("token-*"), self._home / f"token-{uuid.uuid4().hex}")
         token.touch()

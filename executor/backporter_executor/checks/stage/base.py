@@ -55,7 +55,7 @@ class Stage(ABC):
     def settle(self) -> tuple[str, ...]:
         """Call after each check. Gives the tracked files that it changed."""
         found = scan(self.folder, self.tree, self.lower)
-        self._stale = found.changed
+        self._stale = found.changed | self.folder.lacking
         self._leftovers |= found.touched | found.untracked
         off_base = self._store.diff(self.base_tree, self.tree).keys()
         record = {

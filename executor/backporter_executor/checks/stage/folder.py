@@ -12,6 +12,7 @@ from pathlib import Path
 
 from backporter_executor.checks.stage.trees import Trees, parents_of
 from backporter_executor.git.objects import GITLINK
+from backporter_executor.git.process import GitError
 from backporter_executor.sandbox.scratch import remove_tree
 
 OPAQUE = "user.overlay.opaque"  # marks a folder of an overlay through which nothing shows
@@ -48,6 +49,7 @@ class Folder:
     def __init__(self, root: Path, trees: Trees) -> None:
         self.root, self.trees = root, trees
         self.stamps: dict[str, int] = {}  # of each tracked file that is known to be right
+        self.lacking: set[str] = set()  # what the last update could not have
 
     def update(self, tree: str, paths: Iterable[str]) -> None:
         """Make each of `paths` as `tree` has it, and newer than all that was built so far."""
@@ -59,10 +61,13 @@ class Folder:
                 self.remove(self.trees.first_absent(tree, path) or path)
             elif not entry.is_tree:
                 (submodules if entry.mode == GITLINK else files).append(path)
+        self.lacking = set()
+        try:
+            self._write(tree, files)
+        except GitError:
+            self._write_what_there_is(tree, files)
         for path in submodules:
             self.make_folder(path)
-        if files:
-            self._write(tree, files)
 
     def export(self, tree: str, files: Collection[str]) -> Path:
         """A folder beside this one that holds `files`, until the next call."""
@@ -99,13 +104,25 @@ class Folder:
             else:
                 time.sleep(0.001)
 
+    def _write_what_there_is(self, tree: str, files: list[str]) -> None:
+        self.lacking = {path for path in files if self.trees.is_left_out(tree, path)}
+        for path in self.lacking:
+            self.remove(path)
+            self.stamps.pop(path, None)
+        self._write(tree, set(files) - self.lacking)
+
     def _write(self, tree: str, files: Collection[str]) -> None:
-        for folder in sorted(set(map(os.path.dirname, files))):
-            self.make_folder(folder)
+        if not files:
+            return
         export = self.export(tree, files)
-        for path in files:
-            remove_tree(f"{self.root}/{path}")
-            os.rename(f"{export}/{path}", f"{self.root}/{path}")
+        if os.listdir(self.root):
+            for folder in sorted(set(map(os.path.dirname, files))):
+                self.make_folder(folder)
+            for path in files:
+                remove_tree(f"{self.root}/{path}")
+                os.rename(f"{export}/{path}", f"{self.root}/{path}")
+        else:
+            export.rename(self.root)
         # One time for all, or make would regenerate `configure` for being older by a moment.
         now = self.next_tick()
         self.set_times((path, now) for path in files)

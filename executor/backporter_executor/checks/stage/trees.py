@@ -40,6 +40,20 @@ class Trees:
         )
         return folder
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the user's checkout shows only a part of its tree."""
+        return self._repository.config.get("core.sparsecheckout") == "true"
+
+    def is_left_out(self, tree: str, path: str) -> bool:
+        """Whether a sparse, partial clone does without `path`. Any other lack is NOT_FOUND."""
+        entry, checkout = self.store.entry(tree, path), self._repository.work_tree
+        assert entry
+        if checkout and self.is_sparse and not os.path.lexists(checkout / path):
+            return not self.store.has(entry.oid)
+        self.store.size(entry.oid)
+        return False
+
     def has_file(self, tree: str, path: str) -> bool:
         """Whether `path` is a file or a link: neither a folder nor a submodule."""
         entry = self.store.entry(tree, path)

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
+from backporter_api.errors import ExecutorError
 from backporter_executor.checks.stage.copy import CopyStage
 from backporter_executor.checks.stage.overlay import OverlayStage
-from backporter_executor.git.objects import EXECUTABLE, SYMLINK
+from backporter_executor.git.objects import EXECUTABLE, FILE, SYMLINK, Entry
 from backporter_executor.sandbox.scratch import remove_tree
 from support.repos import Repo
 from support.stages import IN_PLACE, LIST, STAGES, Job, on
@@ -170,6 +171,20 @@ def test_kinds_of_repository(open_job, source, level, kind, tmp_path):
     job = open_job(path, level, base=base)
     shown = job.output(f"cat a.c src/deep/c.c; {LIST}; git log --format=", job.tree({"n": "n"}))
     assert " ".join(shown.split()) == "second c ./.gitignore ./a.c ./n ./src/b.c ./src/deep/c.c"
+
+
+@on(["bubblewrap", "landlock"])
+def test_a_partial_clone_may_lack_only_what_its_checkout_leaves_out(open_job, source, level):
+    blob = source.git("rev-parse", "HEAD:src/b.c")
+    source.git("sparse-checkout", "set", "docs")
+    (source.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    job = open_job(source.path, level)
+    assert job.run("echo src/* src/deep/*").changed_paths == ()
+    assert job.log == "src/deep src/deep/c.c\n"
+    with pytest.raises(ExecutorError, match=f"{blob} is missing"):
+        job.run("true", job.store.edit(job.base, {"a.c": Entry(FILE, blob)}))
+    source.git("hash-object", "-w", "--stdin", stdin=b"b\n")
+    assert job.output("cat a.c src/b.c") == "base\nb\n"
 
 
 @on(STAGES)
