@@ -10,7 +10,7 @@ from typing import NoReturn
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 
-COMMANDS = ("serve", "interpreter", "private")
+COMMANDS = ("init", "serve", "health", "interpreter", "private")
 _BAD_INPUT, _FAILED = 2, 3
 
 

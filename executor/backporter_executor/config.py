@@ -1,5 +1,6 @@
 """What the operator decides: where to listen, which workspaces to offer, and to whom."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,6 +9,9 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -18,10 +22,21 @@ from pydantic import (
 from backporter_api.errors import Code, ExecutorError
 
 MAX_CONFIG_BYTES = 1 << 20
+OPERATOR = "local"  # the client that the executor's own user is
+CLIENT_NAME = re.compile(r"\w[\w.@-]{0,63}", re.ASCII)
+_HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", re.ASCII)
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or Path.cwd(), path).absolute()
+
+
+def _address(listen: str, info: ValidationInfo) -> str:
+    if path := re.fullmatch(r"unix:(?://)?(.+)", listen):
+        return f"unix:{_beside_the_file(Path(path[1]), info)}"
+    if not (found := _HOST_AND_PORT.fullmatch(listen)) or not 0 < int(found[2]) < 1 << 16:
+        raise ValueError("must be unix:PATH or HOST:PORT")
+    return listen
 
 
 HostPath = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -76,17 +91,73 @@ class WorkspaceConfig(_Section):
         return {name: line for name, line in lines.items() if line}
 
 
+class ClientConfig(_Section):
+    """Known by its certificate's common name over TLS, and by `uid` on a Unix socket."""
+
+    workspaces: tuple[str, ...]
+    read_only: bool = False  # it may open dry runs only
+    uid: NonNegativeInt | None = None
+    jobs: PositiveInt | None = None  # its share of the open jobs
+
+
+class TlsConfig(_Section):
+    cert: HostPath
+    key: HostPath
+    client_ca: HostPath
+
+
+class Limits(_Section):
+    jobs: PositiveInt = 64
+    checks: PositiveInt = 16
+    min_free_disk_mb: NonNegativeInt = 64
+    uploads_mb: PositiveInt = 256  # for each client
+    idle_seconds: PositiveFloat = 24 * 3600
+    drain_seconds: NonNegativeFloat = 25
+
+
 class Config(_Section):
-    listen: str
+    listen: Annotated[str, AfterValidator(_address)]
     state_dir: HostPath
     cache_dir: HostPath | None = None  # kept stages; under state_dir by default
     sandbox: Literal["auto", "bubblewrap", "landlock", "external"] = "auto"
-    token: str | None = None  # when set, every call must bear it
+    hidden: tuple[HostPath, ...] = ()  # from every check, as the executor's own files are
+    token: str | None = None  # for a private executor, whose one client bears it on every call
+    tls: TlsConfig | None = None
+    limits: Limits = Field(default_factory=Limits)
     workspaces: dict[str, WorkspaceConfig] = {}
+    clients: dict[str, ClientConfig] = {}
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if not self.socket and not self.tls:
+            raise ValueError("listening on HOST:PORT needs [tls] with cert, key and client_ca")
+        if self.socket and self.tls:
+            raise ValueError("[tls] is for HOST:PORT, not for a Unix socket")
+        if self.token is not None and (self.tls or self.clients or not self.token):
+            raise ValueError("a token must not be empty, nor stand beside [tls] or [clients]")
+        return self
+
+    @model_validator(mode="after")
+    def _has_sound_clients(self) -> Self:
+        uids = [client.uid for client in self.clients.values()]
+        for name, client in self.clients.items():
+            if name == OPERATOR or not CLIENT_NAME.fullmatch(name):
+                raise ValueError(f"a client cannot be named {name!r}")
+            if unknown := set(client.workspaces).difference(self.workspaces):
+                raise ValueError(f"clients.{name}: there is no workspace {min(unknown)!r}")
+            if client.uid is not None and uids.count(client.uid) > 1:
+                raise ValueError(f"clients.{name}: another client has uid {client.uid} too")
+        return self
 
     @property
     def socket(self) -> Path | None:
         return Path(self.listen.removeprefix("unix:")) if self.listen.startswith("unix:") else None
+
+    @property
+    def secrets(self) -> tuple[Path, ...]:
+        """All that no check may reach."""
+        own = self.state_dir, self.socket, self.tls.key if self.tls else None
+        return (*filter(None, own), *self.hidden)
 
 
 def load_config(path: Path) -> Config:

@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from backporter_api.channel import TlsFiles
     from backporter_api.client import Executor
     from backporter_api.errors import Code, ExecutorError
     from backporter_api.job import Job
     from backporter_api.receipts import verify_chain
+    from backporter_api.tls import TlsFiles
     from backporter_api.tools import TOOLS, Tool
 
 API_VERSION = 1
@@ -34,7 +34,7 @@ _MODULES = {
     "ExecutorError": "errors",
     "Job": "job",
     "TOOLS": "tools",
-    "TlsFiles": "channel",
+    "TlsFiles": "tls",
     "Tool": "tools",
     "verify_chain": "receipts",
 }

@@ -1,17 +1,17 @@
 """Calls to an executor, with gRPC's failures translated at this one boundary."""
 
+import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import grpc
 
-from backporter_api.errors import CODE_METADATA_KEY, Code, ExecutorError
+from backporter_api.errors import ACCEPTED_METADATA_KEY, CODE_METADATA_KEY, Code, ExecutorError
 from backporter_api.limits import MAX_MESSAGE_BYTES
 from backporter_api.methods import Method
 from backporter_api.text import one_line
+from backporter_api.tls import KEEPALIVE, TlsFiles
 from backporter_api.v1.executor_pb2_grpc import ExecutorServiceStub
 
 OnProgress = Callable[[str], None]
@@ -24,6 +24,12 @@ _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
 ]
 _RETRY_PAUSE_SECONDS = 0.1
+_LONGER_THAN_CONNECTING_SECONDS = 30
+_CUT_OFF = ("Stream removed", "Received RST_STREAM")
+_SAID_BY_GRPC = {
+    "Concurrent RPC limit exceeded!": (Code.BUSY, "the executor has too many calls: try later"),
+    "Exception deserializing response!": (Code.BAD_REPLY, "the executor's reply is malformed"),
+}
 _WITHOUT_OUR_CODE = {
     grpc.StatusCode.CANCELLED: Code.UNAVAILABLE,
     grpc.StatusCode.DEADLINE_EXCEEDED: Code.UNAVAILABLE,
@@ -33,31 +39,17 @@ _WITHOUT_OUR_CODE = {
 }
 
 
-@dataclass(frozen=True)
-class TlsFiles:
-    """PEM files: the authority that signed the executor, and this client's certificate and key."""
-
-    ca: Path
-    cert: Path
-    key: Path
-
-    def credentials(self) -> grpc.ChannelCredentials:
-        try:
-            ca, key, cert = (Path(path).read_bytes() for path in (self.ca, self.key, self.cert))
-        except OSError as error:
-            problem = f"cannot read {error.filename}: {error.strerror}"
-            raise ExecutorError(Code.INVALID_ARGUMENT, problem) from error
-        return grpc.ssl_channel_credentials(ca, key, cert)
-
-
 class Channel:
     def __init__(
         self, address: str, tls: TlsFiles | None, token: str | None, reconnect_seconds: float
     ) -> None:
         if address.startswith("unix:"):
             self._channel = grpc.insecure_channel(address, _OPTIONS)
+            self._advice = f"is it running, and is uid {os.geteuid()} among its clients?"
         elif tls:
-            self._channel = grpc.secure_channel(address, tls.credentials(), _OPTIONS)
+            credentials = grpc.ssl_channel_credentials(*tls.read())
+            self._channel = grpc.secure_channel(address, credentials, [*_OPTIONS, *KEEPALIVE])
+            self._advice = f"is it running, and does it trust the authority behind {tls.cert}?"
         else:
             problem = f"{address} is not unix:PATH, so it needs a CA, a certificate and a key"
             raise ExecutorError(Code.INVALID_ARGUMENT, problem)
@@ -76,15 +68,17 @@ class Channel:
         Every call is safe to repeat, so one that loses its connection is sent again. An executor
         that has never answered is not waited for: that is a wrong address or certificate.
         """
-        give_up_at = None
+        lost_at = None
         while True:
+            started = time.monotonic()
             try:
                 reply = self._attempt(method, request, on_progress)
             except grpc.RpcError as failure:
-                error = self._translate(failure)
-                give_up_at = give_up_at or time.monotonic() + self._reconnect_seconds
+                error, now = self._translate(failure), time.monotonic()
+                if lost_at is None or now - started > _LONGER_THAN_CONNECTING_SECONDS:
+                    lost_at = now  # a new outage, in a call that may last for hours
                 may_return = error.code == Code.UNAVAILABLE and self._was_answered
-                if not may_return or time.monotonic() >= give_up_at:
+                if not may_return or now - lost_at >= self._reconnect_seconds:
                     raise error from None
                 time.sleep(_RETRY_PAUSE_SECONDS)
             else:
@@ -109,9 +103,16 @@ class Channel:
     def _translate(self, failure: Any) -> ExecutorError:
         named = dict(failure.trailing_metadata() or ()).get(CODE_METADATA_KEY, "")
         message = one_line(failure.details() or failure.code().name)
+        self._was_answered |= ACCEPTED_METADATA_KEY in dict(failure.initial_metadata() or ())
         if named in Code.__members__:
             return ExecutorError(Code(named), message)
-        code = _WITHOUT_OUR_CODE.get(failure.code(), Code.INTERNAL)
+        if message in _SAID_BY_GRPC:
+            return ExecutorError(*_SAID_BY_GRPC[message])
+        if not (code := _WITHOUT_OUR_CODE.get(failure.code())):
+            # A server that stops or dies in the middle of a call may give any status.
+            code = Code.UNAVAILABLE if message.startswith(_CUT_OFF) else Code.INTERNAL
         if code == Code.UNAVAILABLE:
-            message = f"cannot reach the executor at {self._address}: {message}"
+            advice = "" if self._was_answered else f"; {self._advice}"
+            cause = message.rpartition("last error: ")[2]
+            message = f"cannot reach the executor at {self._address}: {cause}{advice}"
         return ExecutorError(code, message)

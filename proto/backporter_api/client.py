@@ -4,12 +4,13 @@ import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from backporter_api.channel import Channel, TlsFiles
+from backporter_api.channel import Channel
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.job import Job
 from backporter_api.limits import MAX_PATCH_BYTES, MAX_PIECE_BYTES
 from backporter_api.methods import METHODS
 from backporter_api.receipts import sha256, verify_reply
+from backporter_api.tls import TlsFiles
 from backporter_api.v1 import executor_pb2 as pb
 
 
@@ -73,11 +74,13 @@ class Executor:
         verify_reply(request, opened)
         if opened.sandbox < request.least_sandbox:
             raise ExecutorError(Code.BAD_REPLY, "the job's sandbox is weaker than was demanded")
-        return Job(self._channel, opened)
+        return Job(self._channel, opened, request)
 
     def attach(self, job_id: str) -> Job:
         """Take up a job that this client opened earlier."""
         found = self._channel.call(METHODS["GetJob"], pb.GetJobRequest(job_id=job_id))
-        job = Job(self._channel, found.opened)
+        if found.opened.job_id != job_id:
+            raise ExecutorError(Code.BAD_REPLY, "the executor answered for another job")
+        job = Job(self._channel, found.opened, pb.OpenJobRequest())
         job.refresh()
         return job

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 CODE_METADATA_KEY = "backporter-error-code"
+ACCEPTED_METADATA_KEY = "backporter-api-version"  # sent ahead of a reply that takes long
 
 
 class Code(StrEnum):

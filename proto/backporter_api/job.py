@@ -1,30 +1,28 @@
 """An open job, seen from a client that takes nothing on trust."""
 
-import re
 import uuid
 from collections.abc import Mapping
 from typing import Any, Self
 
 from backporter_api.channel import Channel, OnProgress
+from backporter_api.distrust import bad_reply, check_finished, check_opened
 from backporter_api.errors import Code, ExecutorError
-from backporter_api.limits import MAX_ARTIFACT_BYTES, MAX_STEPS
+from backporter_api.limits import MAX_STEPS
 from backporter_api.methods import METHODS, method_of
 from backporter_api.plain import Json, to_plain
-from backporter_api.receipts import message_hash, sha256, verify_chain, verify_reply
+from backporter_api.receipts import sha256, verify_chain, verify_reply
 from backporter_api.tools import TOOLS, tool_named
 from backporter_api.v1 import executor_pb2 as pb
-
-_ARTIFACT_NAME = re.compile(
-    r"(patches|logs|review|handover)/\w[\w.+-]{0,199}|trusted-git-state\.json", re.ASCII
-)
 
 
 class Job:
     """Checks the receipt of every reply. As a context manager, it closes the job at the end."""
 
-    def __init__(self, channel: Channel, opened: pb.OpenJobResponse) -> None:
-        verify_chain([opened.receipt])
-        self._channel = channel
+    def __init__(
+        self, channel: Channel, opened: pb.OpenJobResponse, demands: pb.OpenJobRequest
+    ) -> None:
+        check_opened(opened)
+        self._channel, self._demands = channel, demands
         self.id = opened.job_id
         self.opened = opened
         self.receipts = [opened.receipt]
@@ -113,10 +111,10 @@ class Job:
             request = pb.ReadArtifactRequest(job_id=self.id, name=name, offset=len(data))
             piece = self._channel.call(METHODS["ReadArtifact"], request).piece
             if not piece.data or sha256(piece.data) != piece.sha256:
-                raise _bad_reply(f"a piece of {name} is damaged")
+                raise bad_reply(f"a piece of {name} is damaged")
             data += piece.data
         if (len(data), sha256(bytes(data))) != (artifact.size, artifact.sha256):
-            raise _bad_reply(f"{name} does not match its hash")
+            raise bad_reply(f"{name} does not match its hash")
         return bytes(data)
 
     def close(self) -> None:
@@ -132,28 +130,9 @@ class Job:
 
     def _require_in_chain(self, receipt: pb.Receipt) -> None:
         if self.receipts[receipt.sequence - 1 : receipt.sequence] != [receipt]:
-            raise _bad_reply(f"receipt {receipt.sequence} is not the one in the chain")
+            raise bad_reply(f"receipt {receipt.sequence} is not the one in the chain")
 
     def _end(self, finished: pb.FinishResponse) -> None:
         self._require_in_chain(finished.receipt)
-        if finished.receipt.reply_sha256 != message_hash(finished):
-            raise _bad_reply("the outcome does not match its receipt")
-        _check_artifacts(finished.outcome)
+        check_finished(finished, self.opened, self._demands)
         self.finished = finished
-
-
-def _check_artifacts(outcome: pb.Outcome) -> None:
-    """Names become paths on the client's disk, so only plain ones in known folders pass."""
-    names = {artifact.name for artifact in outcome.artifacts}
-    if unsafe := sorted(name for name in names if not _ARTIFACT_NAME.fullmatch(name)):
-        raise _bad_reply(f"the outcome names a file {unsafe[0][:80]!r}, which is not a safe name")
-    handover = outcome.handover
-    used = {*outcome.patches, *handover.remaining, handover.work_patch, handover.message_file}
-    if unlisted := sorted(used - names - {""}):
-        raise _bad_reply(f"the outcome names a file {unlisted[0][:80]!r} that it does not hold")
-    if sum(artifact.size for artifact in outcome.artifacts) > MAX_ARTIFACT_BYTES:
-        raise _bad_reply(f"the outcome's files are over {MAX_ARTIFACT_BYTES >> 20} MiB")
-
-
-def _bad_reply(problem: str) -> ExecutorError:
-    return ExecutorError(Code.BAD_REPLY, problem)

@@ -12,6 +12,9 @@ import sys
 
 from backporter_api.errors import ExecutorError
 
+# The parent decides how much runs at once, and its jobs may wait on a person for any time.
+_LIMITS = {"jobs": 4096, "checks": 4096, "min_free_disk_mb": 0, "idle_seconds": 2**32}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """It takes no flags: a token must not be on a command line."""
@@ -22,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     from backporter_executor.server.serving import serving
 
     try:
-        with serving(parse_config(json.loads(sys.stdin.readline() or "null"))):
+        values = {"limits": _LIMITS, **json.loads(sys.stdin.readline() or "{}")}
+        with serving(parse_config(values)):
             print(json.dumps({"ready": True}), flush=True)
             sys.stdin.read()
     except (ExecutorError, OSError) as error:

@@ -14,27 +14,40 @@ from backporter_api.limits import MAX_ARGUMENT_BYTES, MAX_PIECE_BYTES, MAX_STEPS
 from backporter_api.methods import method_of
 from backporter_api.receipts import sha256
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor import audit
 from backporter_executor.checks.model import Watch
 from backporter_executor.job.journal import Journal
 from backporter_executor.job.opening import ReadUpload, open_resources, reopen_resources
 from backporter_executor.job.state import State
 from backporter_executor.job.step import Resources, Step
 from backporter_executor.job.views import opened_view
-from backporter_executor.sandbox.scratch import remove_tree
 from backporter_executor.tools import STEPS
 from backporter_executor.workspaces.model import HalfPublishedError, Site
 
 _WAIT_FOR_TURN_SECONDS = 30
+_MAX_REQUEST_ID = 128
 _RECEIPTS_PER_PAGE = 1000
 _STEPS_KEPT_FOR_FINISH = 100
+
+
+def require_request_id(request_id: str) -> None:
+    if not 0 < len(request_id) <= _MAX_REQUEST_ID:
+        problem = f"give a request_id of 1 to {_MAX_REQUEST_ID} characters"
+        raise ExecutorError(Code.INVALID_ARGUMENT, problem)
 
 
 class Job:
     def __init__(self, resources: Resources, journal: Journal) -> None:
         self.resources, self.journal = resources, journal
+        self.id, self.client = journal.spec.job_id, journal.spec.client
+        self.labels = {
+            "job": self.id,
+            "client": self.client,
+            "workspace": journal.request.workspace,
+        }
         self.last_used = time.monotonic()
         self._turn = threading.Lock()
-        self._watch = Watch()
+        self._request_id, self._watch = "", Watch()  # of the step that has the turn
         self._is_closed = False
 
     @classmethod
@@ -46,31 +59,40 @@ class Job:
         except BaseException:
             resources.close()
             raise
-        return cls(resources, journal)
+        job = cls(resources, journal)
+        fixes = [each.revision or each.patch_sha256 for each in site.request.fixes]
+        audit.step(opened, base_commit=opened.base_commit, fixes=" ".join(fixes), **job.labels)
+        return job
 
     @classmethod
-    def restore(cls, job_dir: Path, site_for: Callable[[pb.OpenJobRequest], Site]) -> Self:
-        """The job as its journal left it. Call `settle` next."""
-        journal = Journal.load(job_dir)
-        return cls(reopen_resources(site_for(journal.request), journal.spec), journal)
+    def restore(
+        cls, job_dir: Path, site_for: Callable[[str, pb.OpenJobRequest], Site]
+    ) -> Self | None:
+        """The job as its journal left it, if the folder holds one. Call `settle` next."""
+        if (journal := Journal.load(job_dir)) is None:
+            return None
+        site = site_for(journal.spec.client, journal.request)
+        return cls(reopen_resources(site, journal.spec), journal)
 
     @property
     def is_busy(self) -> bool:
         return self._turn.locked()
 
-    def run(self, request: Any, watch: Watch) -> Any:
-        if not 0 < len(request.call.request_id) <= 128:
-            raise ExecutorError(Code.INVALID_ARGUMENT, "give a request_id of 1 to 128 characters")
+    def run(self, request: Any, watch: Watch, room: contextlib.AbstractContextManager[None]) -> Any:
+        """`room` is entered only if the step really runs: a repeat needs none."""
+        require_request_id(request.call.request_id)
         if request.ByteSize() > MAX_ARGUMENT_BYTES + 1024:
             raise ExecutorError(Code.TOO_LARGE, f"the request is over {MAX_ARGUMENT_BYTES} bytes")
-        with self._my_turn(watch):
+        with self._my_turn(request.call.request_id, watch):
             self._roll_forward()
-            earlier = self.journal.reply_to(request)
-            return earlier or self._step(request, self.journal.state, watch)
+            if earlier := self.journal.reply_to(request):
+                return earlier
+            with room:
+                return self._step(request, self.journal.state, watch)
 
     def settle(self) -> None:
         """Finish publishing, if a crash interrupted it."""
-        with self._my_turn(Watch()):
+        with self._my_turn("", Watch()):
             self._roll_forward()
 
     def describe(self, after_sequence: int) -> pb.GetJobResponse:
@@ -94,29 +116,43 @@ class Job:
 
     def suspend(self) -> None:
         """Stop the step under way, and leave the job on disk for the next executor."""
-        self._watch.cancelled.set()
-        with self._turn:
+        with self._seized_turn():
             self._is_closed = True
             self.resources.store.close()
 
-    def delete(self) -> None:
-        self._watch.cancelled.set()
-        with self._turn:
-            if not self._is_closed:
-                self._roll_forward()
-                self._is_closed = True
-                self.resources.close()
-                self.journal.delete()  # first, so that half a folder is never taken for a job
-                remove_tree(self.resources.site.job_dir)
+    def end(self) -> bool:
+        """Stop the step under way and delete the journal. True for the one caller that did."""
+        with self._seized_turn():
+            if self._is_closed:
+                return False
+            self._roll_forward()
+            self.journal.delete()  # first, so that half a folder is never taken for a job
+            self._is_closed = True
+            return True
 
     @contextlib.contextmanager
-    def _my_turn(self, watch: Watch) -> Iterator[None]:
-        if not self._turn.acquire(timeout=_WAIT_FOR_TURN_SECONDS):
-            raise ExecutorError(Code.BUSY, "another call of this job is still running")
+    def _seized_turn(self) -> Iterator[None]:
+        self._watch.cancelled.set()
+        while not self._turn.acquire(timeout=0.1):
+            self._watch.cancelled.set()  # a step that was waiting may have come first
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    @contextlib.contextmanager
+    def _my_turn(self, request_id: str, watch: Watch) -> Iterator[None]:
+        give_up_at = time.monotonic() + _WAIT_FOR_TURN_SECONDS
+        while not self._turn.acquire(timeout=0.1):
+            if watch.cancelled.is_set():
+                raise ExecutorError(Code.CANCELLED, "the call was cancelled")
+            # A repeat waits for its first attempt, whose lost connection we may not have noticed.
+            if request_id != self._request_id and time.monotonic() > give_up_at:
+                raise ExecutorError(Code.BUSY, "another call of this job is still running")
         try:
             if self._is_closed:
                 raise ExecutorError(Code.UNKNOWN_JOB, "the job is closed")
-            self._watch = watch
+            self._request_id, self._watch = request_id, watch
             yield
         finally:
             self.last_used = time.monotonic()
@@ -144,4 +180,6 @@ class Job:
         if step.state != state and not request.call.preview:
             state = replace(step.state, last_operation=method.name)
         journal.keep(request, reply, state)
+        if not method.only_reads and not request.call.preview:
+            audit.step(reply, path=getattr(request, "path", ""), **self.labels)
         return reply

@@ -61,11 +61,11 @@ class Journal:
         return journal
 
     @classmethod
-    def load(cls, job_dir: Path) -> Self:
-        """Raises UNKNOWN_JOB where a crash came before the job was open, or while it was closed."""
+    def load(cls, job_dir: Path) -> Self | None:
+        """None where a crash came before the job was open, or while it was being closed."""
         lines = list(_whole_lines(job_dir / FILE_NAME))
         if not lines:
-            raise ExecutorError(Code.UNKNOWN_JOB, "there is no such job")
+            return None
         first, (last_start, last) = lines[0][1], lines[-1]
         if first.get("format") != FORMAT:
             problem = f"the job's journal has format {first.get('format')}, not {FORMAT}"

@@ -1,8 +1,6 @@
 """gRPC handlers for every RPC: who is calling, progress, cancellation, and errors as statuses."""
 
 import errno
-import hmac
-import logging
 import queue
 import threading
 from collections.abc import Iterator
@@ -12,13 +10,14 @@ from typing import Any, NoReturn
 
 import grpc
 
-from backporter_api.errors import CODE_METADATA_KEY, Code, ExecutorError
+from backporter_api import API_VERSION
+from backporter_api.errors import ACCEPTED_METADATA_KEY, CODE_METADATA_KEY, Code, ExecutorError
 from backporter_api.methods import METHODS, SERVICE, Method
 from backporter_api.text import one_line
+from backporter_executor import audit
 from backporter_executor.checks.model import Watch
+from backporter_executor.server.access import Access
 from backporter_executor.server.service import Caller, Service
-
-log = logging.getLogger(__name__)
 
 _MAX_QUEUED_LINES = 64
 _STATUSES = {
@@ -42,8 +41,8 @@ _STATUSES = {
 
 
 class Handlers:
-    def __init__(self, service: Service, token: str | None) -> None:
-        self._service, self._token = service, token
+    def __init__(self, service: Service, access: Access) -> None:
+        self._service, self._access = service, access
 
     def add_to(self, server: grpc.Server) -> None:
         handlers = {name: self._handler(method) for name, method in METHODS.items()}
@@ -60,25 +59,23 @@ class Handlers:
 
     def _unary(self, method: Method, request: Any, context: grpc.ServicerContext) -> Any:
         try:
-            return self._service.answer(method, self._caller(context, Watch()), request)
-        except Exception as error:
-            _abort(context, method, error)
+            return self._answer(method, request, context, Watch())
+        except ExecutorError as error:
+            _abort(context, error)
 
     def _stream(self, method: Method, request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
         lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         reply: Future[Any] = Future()
 
         def on_output(line: str) -> None:
-            if (
-                lines.qsize() < _MAX_QUEUED_LINES
-            ):  # a slow client misses lines; the log has them all
+            # A slow client misses lines. The check's log has them all.
+            if lines.qsize() < _MAX_QUEUED_LINES:
                 lines.put(line)
 
         def work() -> None:
             try:
-                caller = self._caller(context, Watch(on_output))
-                reply.set_result(self._service.answer(method, caller, request))
-            except Exception as error:
+                reply.set_result(self._answer(method, request, context, Watch(on_output)))
+            except ExecutorError as error:
                 reply.set_exception(error)
             finally:
                 lines.put(None)
@@ -86,24 +83,38 @@ class Handlers:
         threading.Thread(target=work).start()
         for line in iter(lines.get, None):
             yield method.reply_type(progress=one_line(line, 400))
-        if failure := reply.exception():
-            _abort(context, method, failure)
-        yield reply.result()
+        try:
+            yield reply.result()
+        except ExecutorError as error:
+            _abort(context, error)
 
-    def _caller(self, context: grpc.ServicerContext, watch: Watch) -> Caller:
-        if self._token is not None:
-            given = str(dict(context.invocation_metadata()).get("authorization", ""))
-            if not hmac.compare_digest(given.encode(), f"Bearer {self._token}".encode()):
-                raise ExecutorError(Code.UNAUTHENTICATED, "the call lacks the executor's token")
-        if not context.add_callback(watch.cancelled.set):
-            watch.cancelled.set()
-        return Caller("local", watch)
+    def _answer(
+        self, method: Method, request: Any, context: grpc.ServicerContext, watch: Watch
+    ) -> Any:
+        """Every failure leaves here as an ExecutorError, and with its audit line."""
+        labels = {"method": method.name, **_subject_of(method, request)}
+        try:
+            client = self._access.client_of(context)
+            labels["client"] = client.name
+            if not context.add_callback(watch.cancelled.set):
+                watch.cancelled.set()
+            if method.name == "OpenJob":  # a client's first call, which may take minutes
+                context.send_initial_metadata(((ACCEPTED_METADATA_KEY, str(API_VERSION)),))
+            return self._service.answer(method, Caller(client, watch), request)
+        except Exception as failure:
+            error = _as_executor_error(failure)
+            if error.code == Code.INTERNAL:
+                audit.fault("call_failed", failure, **labels)
+            audit.refusal(error.code, str(error), peer=context.peer(), **labels)
+            raise error from None
 
 
-def _abort(context: grpc.ServicerContext, method: Method, failure: BaseException) -> NoReturn:
-    error = _as_executor_error(failure)
-    if error.code == Code.INTERNAL:
-        log.error("%s failed", method.name, exc_info=failure)
+def _subject_of(method: Method, request: Any) -> dict[str, str]:
+    job_id = getattr(request.call if method.is_step else request, "job_id", "")
+    return {"job": job_id, "workspace": getattr(request, "workspace", "")}
+
+
+def _abort(context: grpc.ServicerContext, error: ExecutorError) -> NoReturn:
     context.set_trailing_metadata(((CODE_METADATA_KEY, error.code.value),))
     status = _STATUSES.get(error.code, grpc.StatusCode.FAILED_PRECONDITION)
     context.abort(status, one_line(str(error), 1024))
@@ -112,6 +123,8 @@ def _abort(context: grpc.ServicerContext, method: Method, failure: BaseException
 def _as_executor_error(failure: BaseException) -> ExecutorError:
     if isinstance(failure, ExecutorError):
         return failure
+    if isinstance(failure, grpc.RpcError):
+        return ExecutorError(Code.CANCELLED, "the client went away")
     if isinstance(failure, OSError):
         is_full = failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         return ExecutorError(Code.DISK_FULL if is_full else Code.ENVIRONMENT, str(failure))

@@ -1,31 +1,32 @@
 """The jobs of one executor, in memory and on disk."""
 
-import logging
 import threading
+import time
 from functools import cache, partial
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.receipts import sha256
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor import audit
 from backporter_executor.checks.model import Watch
-from backporter_executor.config import Config, WorkspaceConfig
-from backporter_executor.job.job import Job
+from backporter_executor.config import OPERATOR, Config, WorkspaceConfig
+from backporter_executor.job.job import Job, require_request_id
 from backporter_executor.job.opening import ReadUpload
 from backporter_executor.sandbox.policy import SandboxPolicy
 from backporter_executor.sandbox.scratch import remove_tree
 from backporter_executor.sandbox.select import select_sandbox
+from backporter_executor.server.access import Client
+from backporter_executor.server.capacity import Capacity
 from backporter_executor.workspaces.model import Site
-
-log = logging.getLogger(__name__)
 
 
 class Jobs:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, capacity: Capacity) -> None:
+        self._config, self._capacity = config, capacity
         self._folder = config.state_dir / "jobs"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._jobs: dict[str, Job] = {}
-        self._opening: set[str] = set()
+        self._owners: dict[str, str] = {}  # of every job folder in use, also while it is opened
         self._changed = threading.Condition()
         self.sandbox = cache(partial(select_sandbox, config.sandbox))
 
@@ -38,64 +39,106 @@ class Jobs:
         """Take up the jobs that an earlier executor left, and finish what it began to publish."""
         for job_dir in self._folder.iterdir():
             try:
-                job = self._jobs[job_dir.name] = Job.restore(
-                    job_dir, partial(self._site, job_dir.name)
-                )
-                job.settle()
-            except (ExecutorError, OSError, ValueError) as error:
-                if isinstance(error, ExecutorError) and error.code == Code.UNKNOWN_JOB:
-                    remove_tree(job_dir)
+                if job := Job.restore(job_dir, partial(self._site, job_dir.name)):
+                    self._jobs[job.id], self._owners[job.id] = job, job.client
+                    audit.note("job_restored", **job.labels)
+                    job.settle()
                 else:
-                    log.error("job %s cannot be taken up: %s", job_dir.name, error)
+                    remove_tree(job_dir)
+            except (
+                Exception
+            ) as error:  # one damaged job must not keep the others from their clients
+                audit.fault("restore_failed", error, job=job_dir.name)
 
     def open(
-        self, client: str, request: pb.OpenJobRequest, read_upload: ReadUpload, watch: Watch
+        self, client: Client, request: pb.OpenJobRequest, read_upload: ReadUpload, watch: Watch
     ) -> pb.OpenJobResponse:
-        if not 0 < len(request.request_id) <= 128:
-            raise ExecutorError(Code.INVALID_ARGUMENT, "give a request_id of 1 to 128 characters")
-        job_id = sha256(f"{client}\n{request.request_id}".encode())[:32]
-        site = self._site(job_id, request)
+        require_request_id(request.request_id)
+        job_id = sha256(f"{client.name}\n{request.request_id}".encode())[:32]
+        site = self._site(job_id, client.name, request)
         with self._changed:
-            self._changed.wait_for(lambda: job_id not in self._opening)
+            self._changed.wait_for(lambda: job_id in self._jobs or job_id not in self._owners)
             if job := self._jobs.get(job_id):
                 repeated: pb.OpenJobResponse = job.journal.reply_to(request)
                 return repeated
+            self._require_room(client)
             site.job_dir.mkdir()
-            self._opening.add(job_id)
+            self._owners[job_id] = client.name
         try:
-            job = self._jobs[job_id] = Job.open(site, client, read_upload, watch)
+            job = Job.open(site, client.name, read_upload, watch)
         except BaseException:
-            remove_tree(site.job_dir)
+            self._forget(job_id)
             raise
-        finally:
-            with self._changed:
-                self._opening.remove(job_id)
-                self._changed.notify_all()
+        with self._changed:
+            self._jobs[job_id] = job
+            self._changed.notify_all()
         return job.journal.opened
 
-    def find(self, client: str, job_id: str) -> Job:
+    def find(self, client: Client, job_id: str) -> Job:
         job = self._jobs.get(job_id)
-        if job is None or job.resources.spec.client != client:
+        if job is None or job.client != client.name:
             raise ExecutorError(Code.UNKNOWN_JOB, f"there is no job {job_id[:80]!r}")
+        client.require_job(job.journal.request)  # its grant may have changed with a restart
         return job
 
-    def close(self, client: str, job_id: str) -> None:
+    def close(self, client: Client, job_id: str) -> None:
         if job_id in self._jobs:
-            self.find(client, job_id).delete()
-            self._jobs.pop(job_id, None)
+            self._delete(self.find(client, job_id), "closed by its client")
+
+    def tidy(self) -> None:
+        """Delete abandoned jobs, and try again to publish those that a fault interrupted."""
+        for job in list(self._jobs.values()):
+            if job.is_busy:
+                continue
+            try:
+                if job.journal.intent:
+                    job.settle()
+                elif time.monotonic() - job.last_used > self._config.limits.idle_seconds:
+                    self._delete(job, "abandoned")
+            except Exception as error:
+                audit.fault("tidy_failed", error, **job.labels)
 
     def suspend(self) -> None:
         for job in list(self._jobs.values()):
             job.suspend()
 
-    def _site(self, job_id: str, request: pb.OpenJobRequest) -> Site:
+    def _require_room(self, client: Client) -> None:
+        self._capacity.require_disk()
+        owners, share = list(self._owners.values()), client.grant.jobs if client.grant else None
+        if share and owners.count(client.name) >= share:
+            problem = f"client {client.name} has its limit of {share} open jobs: close one"
+            raise ExecutorError(Code.BUSY, problem)
+        if len(owners) >= (limit := self._config.limits.jobs):
+            problem = f"the executor has its limit of {limit} open jobs: try again later"
+            raise ExecutorError(Code.BUSY, problem)
+
+    def _delete(self, job: Job, reason: str) -> None:
+        if job.end():
+            audit.mutation("CloseJob", reason=reason, **job.labels)
+            try:
+                job.resources.close()
+            finally:
+                self._forget(job.id)
+
+    def _forget(self, job_id: str) -> None:
+        try:
+            remove_tree(self._folder / job_id)
+        finally:
+            with self._changed:
+                self._jobs.pop(job_id, None)
+                del self._owners[job_id]
+                self._changed.notify_all()
+
+    def _site(self, job_id: str, client: str, request: pb.OpenJobRequest) -> Site:
         config, workspace = self._config, self.workspace(request.workspace)
         policy = SandboxPolicy(
             read=workspace.sandbox_read,
             env=workspace.sandbox_env,
-            hidden=tuple(filter(None, [config.state_dir, config.socket])),
+            hidden=config.secrets,
             timeout=workspace.check_timeout,
             memory_mb=workspace.check_memory_mb,
         )
         cache_dir = config.cache_dir or config.state_dir / "cache"
+        if client != OPERATOR:  # what one client's build leaves must not reach another's checks
+            cache_dir = cache_dir / "clients" / client
         return Site(workspace, request, self.sandbox, policy, self._folder / job_id, cache_dir)

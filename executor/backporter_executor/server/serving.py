@@ -1,61 +1,93 @@
 """Starting and stopping the server."""
 
 import contextlib
-import fcntl
 import os
+import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from dataclasses import dataclass
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
-from backporter_api.errors import Code, ExecutorError
 from backporter_api.limits import MAX_MESSAGE_BYTES
 from backporter_api.methods import SERVICE
+from backporter_api.tls import KEEPALIVE
+from backporter_executor import audit
 from backporter_executor.config import Config
 from backporter_executor.git.process import git_version
+from backporter_executor.server import listening
+from backporter_executor.server.access import Access
 from backporter_executor.server.handlers import Handlers
 from backporter_executor.server.service import Service
 
-_THREADS = 64
+_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.so_reuseport", 0),  # or two executors would share a port without a word
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+]
+_SPARE_CALLS = 32
+_DISK_CHECK_SECONDS = 0.25
+_TIDY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Running:
+    service: Service
+    _server: grpc.Server
+
+    def drain(self, seconds: float) -> threading.Event:
+        """Take no new call. The event is set when the running ones have ended, or been cut off."""
+        return self._server.stop(grace=seconds)
 
 
 @contextlib.contextmanager
-def serving(config: Config) -> Iterator[None]:
+def serving(config: Config) -> Iterator[Running]:
     """Serve until the block ends. Open jobs stay on disk for the next executor."""
     git_version()
-    if config.socket is None:
-        raise ExecutorError(Code.INVALID_ARGUMENT, "listen must be unix:PATH")
-    with _sole_use_of(config.state_dir):
-        service = Service(config)
+    config.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(listening.sole_use(config.state_dir / "lock", of=config.state_dir))
+        service, access = Service(config), Access(config)
+        stack.callback(service.jobs.suspend)
+        # A job has one step under way, and may have that step's repeat waiting for it.
+        calls = 2 * config.limits.jobs + _SPARE_CALLS
+        server = grpc.server(
+            stack.enter_context(ThreadPoolExecutor(calls)),
+            options=[*_OPTIONS, *(KEEPALIVE if config.tls else ())],
+            maximum_concurrent_rpcs=calls,
+        )
+        Handlers(service, access).add_to(server)
+        _listen(server, config, access, stack)
         service.jobs.restore()
-        options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
-        server = grpc.server(ThreadPoolExecutor(_THREADS), options=options)
-        Handlers(service, config.token).add_to(server)
-        _add_health_and_reflection(server)
-        _listen(server, config.socket)
+        stack.enter_context(_housekeeping(service, config))
         server.start()
-        try:
-            yield
-        finally:
-            server.stop(grace=None).wait()
-            service.jobs.suspend()
+        stack.callback(lambda: server.stop(grace=None).wait())
+        yield Running(service, server)
 
 
-@contextlib.contextmanager
-def _sole_use_of(state_dir: Path) -> Iterator[None]:
-    state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (state_dir / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ExecutorError(Code.BUSY, f"another executor is using {state_dir}") from None
-        yield
+def _listen(
+    server: grpc.Server, config: Config, access: Access, stack: contextlib.ExitStack
+) -> None:
+    if config.socket:
+        stack.enter_context(listening.claimed(config.socket, shared=len(access.by_uid) > 1))
+    if config.socket and config.token:  # a private executor needs nothing more
+        listening.add_port(server, config.listen)
+        os.chmod(config.socket, 0o600)
+        return
+    _add_health_and_reflection(server)
+    inner = stack.enter_context(listening.inner_socket(config.state_dir, create=True))
+    listening.add_port(server, f"unix:{inner}")
+    if config.socket:
+        stack.enter_context(listening.admitting(config.socket, inner, access.by_uid))
+    else:
+        listening.add_port(server, config.listen, config.tls)
 
 
 def _add_health_and_reflection(server: grpc.Server) -> None:
+    from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+    from grpc_reflection.v1alpha import reflection
+
     status = health.HealthServicer()
     status.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
@@ -63,12 +95,27 @@ def _add_health_and_reflection(server: grpc.Server) -> None:
     reflection.enable_server_reflection(names, server)
 
 
-def _listen(server: grpc.Server, socket: Path) -> None:
-    socket.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    mask = os.umask(0o177)
+@contextlib.contextmanager
+def _housekeeping(service: Service, config: Config) -> Iterator[None]:
+    stop = threading.Event()
+    tidy_every = min(_TIDY_SECONDS, config.limits.idle_seconds / 4)
+
+    def work() -> None:
+        tidied = time.monotonic()
+        while not stop.wait(_DISK_CHECK_SECONDS):
+            try:
+                service.capacity.stop_checks_short_of_disk()
+                if time.monotonic() - tidied > tidy_every:
+                    tidied = time.monotonic()
+                    service.jobs.tidy()
+                    service.uploads.drop_idle()
+            except OSError as error:
+                audit.fault("tidy_failed", error)
+
+    thread = threading.Thread(target=work, name="housekeeping")
+    thread.start()
     try:
-        server.add_insecure_port(f"unix:{socket}")
-    except RuntimeError as error:
-        raise ExecutorError(Code.ENVIRONMENT, f"cannot listen on {socket}") from error
+        yield
     finally:
-        os.umask(mask)
+        stop.set()
+        thread.join()
