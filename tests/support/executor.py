@@ -3,7 +3,9 @@
 import contextlib
 import tempfile
 
-from backporter_api import Executor
+import pytest
+
+from backporter_api import Executor, ExecutorError
 from backporter_executor.config import parse_config
 from backporter_executor.server.serving import serving
 
@@ -44,3 +46,23 @@ class Executors:
 
 def finish(job, status="done"):
     return job.call("finish", {"status": status, "reason": ""})
+
+
+@contextlib.contextmanager
+def refused(code, match=None):
+    with pytest.raises(ExecutorError, match=match) as caught:
+        yield
+    assert caught.value.code == code, str(caught.value)
+
+
+def resolve(job, text, path="a.c", note="Kept the stable offset."):
+    resolutions = [{"path": path, "region": 1, "text": text}]
+    return job.call("resolve_conflicts", {"resolutions": resolutions, "note": note})
+
+
+def replace(job, old, new, path="a.c"):
+    return job.call("replace_in_file", {"path": path, "old_text": old, "new_text": new})
+
+
+def amend(job, *paths):
+    return job.call("git_amend", {"paths": list(paths or ["a.c"]), "message_mode": "no_edit"})

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from backporter_api.receipts import sha256
-from backporter_api.text import head
+from backporter_api.text import head, one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import MAX_FILE_BYTES
@@ -44,6 +44,7 @@ def conflict_view(step: Step, paths: Collection[str] = (), offset: int = 0) -> p
                 upstream_path=shown(conflict.upstream_path) if is_moved else "",
                 region_count=len(regions),
                 malformed_markers=malformed,
+                reason=one_line(conflict.reason, 600),
             )
             if regions:
                 file.regions.append(_region_view(conflict, number + 1, regions[number], functions))

@@ -44,7 +44,10 @@ def format_patch(store: Store, oid: str) -> bytes:
     subject, gap, body = commit.message.partition("\n\n")
     if (quoted := _LOOKS_LIKE_DIFF.sub("> ", body)) != body:
         oid = store.write_commit(replace(commit, message=subject + gap + quoted))
-    options = "--stdout", "--no-signature", "--no-ext-diff", "--no-textconv", "--binary", "-M"
+    before = store.commit(commit.parents[0]).tree if commit.parents else store.empty_tree
+    # GNU patch cannot tell the two names of a rename apart when one has a space.
+    renames = "--no-renames" if any(" " in p for p in store.diff(before, commit.tree)) else "-M"
+    options = "--stdout", "--no-signature", "--no-ext-diff", "--no-textconv", "--binary", renames
     return store.git.run("format-patch", "-1", *options, oid).data
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.evidence import REPRODUCER, result_of
 from backporter_executor.job.leftover_markers import first_leftover
@@ -46,7 +47,8 @@ def _unfinished_work(step: Step) -> Iterator[Obstacle]:
     if pick := state.pick:
         if pick.unresolved:
             problem = f"the fix conflicts in {_some(pick.unresolved)}"
-            yield Obstacle("CONFLICT", problem, "resolve it")
+            reason = next((f": {each.reason}" for each in pick.conflicts if each.reason), "")
+            yield Obstacle("CONFLICT", one_line(problem + reason), "resolve it")
         elif state.working == step.head_tree:
             problem = "the fix changes nothing here, yet its lines are not proved to be present"
             yield Obstacle("EMPTY_CHANGE", problem, "make its change with the edit tools")

@@ -119,8 +119,10 @@ class _Publication:
         kept = [path for path in self._paths if self._store.entry(tree, path)]
         try:
             for path in set(self._paths).difference(kept):
-                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                    (self._repository.work_tree / path).unlink()
+                if os.path.isfile(file := self._repository.work_tree / path) or os.path.islink(
+                    file
+                ):
+                    file.unlink()
             listing = os.fsencode("".join(f"{path}\0" for path in kept))
             self._git.run("checkout-index", "-f", "-q", "-z", "--stdin", stdin=listing, ok=(0, 1))
             refuse_obstacles(self._repository, self._store, self._base.commit, self._paths)

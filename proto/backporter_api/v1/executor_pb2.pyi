@@ -1112,6 +1112,7 @@ class ConflictFile(_message.Message):
     REGIONS_FIELD_NUMBER: _builtins.int
     REGION_COUNT_FIELD_NUMBER: _builtins.int
     MALFORMED_MARKERS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     kind: _builtins.str
     """content, both_added, missing_here, deleted_by_fix or unmergeable."""
@@ -1120,6 +1121,8 @@ class ConflictFile(_message.Message):
     """Where upstream has the file, if elsewhere."""
     region_count: _builtins.int
     malformed_markers: _builtins.bool
+    reason: _builtins.str
+    """Why lines that merged are marked all the same, such as a name that this tree lacks."""
     @_builtins.property
     def regions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConflictRegion]: ...
     def __init__(
@@ -1132,10 +1135,11 @@ class ConflictFile(_message.Message):
         regions: _abc.Iterable[Global___ConflictRegion] | None = ...,
         region_count: _builtins.int = ...,
         malformed_markers: _builtins.bool = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "malformed_markers", b"malformed_markers", "path", b"path", "region_count", b"region_count", "regions", b"regions", "sha256", b"sha256", "upstream_path", b"upstream_path"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "malformed_markers", b"malformed_markers", "path", b"path", "reason", b"reason", "region_count", b"region_count", "regions", b"regions", "sha256", b"sha256", "upstream_path", b"upstream_path"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
