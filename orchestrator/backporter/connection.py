@@ -12,7 +12,7 @@ from backporter.target import Target
 if TYPE_CHECKING:
     from backporter_api import Executor
 
-STATE_FOLDER = ".executor"
+STATE_FOLDER = ".backporter-executor"
 LOG_FILE = "executor.log"
 
 
@@ -40,8 +40,7 @@ class Connection:
             self.executor.close()
         if self._private:
             self._private.stop()
-            if not any(self._folder.glob("held-*")):
-                shutil.rmtree(self._folder, ignore_errors=True)
+            discard_state(self.home)
 
     @cached_property
     def executor(self) -> "Executor":
@@ -63,7 +62,17 @@ class Connection:
 
     def keep_log(self) -> Path | None:
         """Save a private executor's log from deletion, and say where."""
-        return Path(shutil.copy(self._private.log, self.home / LOG_FILE)) if self._private else None
+        if not self._private or not (text := self._private.log.read_bytes()):
+            return None
+        with (self.home / LOG_FILE).open("ab") as kept:
+            kept.write(text)
+        return self.home / LOG_FILE
+
+
+def discard_state(home: Path) -> None:
+    """Delete what a private executor left in `home`, unless a job in it is held."""
+    if not any((home / STATE_FOLDER).glob("held-*")):
+        shutil.rmtree(home / STATE_FOLDER, ignore_errors=True)
 
 
 def _hiding(home: Path, config: dict[str, Any]) -> dict[str, Any]:

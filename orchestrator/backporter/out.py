@@ -25,7 +25,7 @@ OUTCOME = "outcome.pb"
 CHECKPOINT = ".resume.json"
 # Every name that a run writes. Whatever else is in OUT is the user's, and is never touched.
 OUR_NAMES = [
-    *(TRANSCRIPT, RECEIPTS, OUTCOME, "trusted-git-state.json", "executor.log"),
+    *(TRANSCRIPT, RECEIPTS, OUTCOME, "trusted-git-state.json"),
     *("patches", "logs", "review", "handover", RESULT),
 ]
 

@@ -34,9 +34,9 @@ _PASSING = {Code.UNAVAILABLE, Code.BUSY, Code.DISK_FULL, Code.CANCELLED}
 def run_job(
     connection: Connection, spec: JobSpec, policy: Policy, out: Out, console: Console
 ) -> Result:
-    """Raises, with nothing written, only if the job cannot be opened.
+    """Raises, with nothing written, if the job cannot be opened.
 
-    Every later failure is a result. So is Ctrl-C, with the exit status INTERRUPTED.
+    A later failure of the executor or the model is a result. So is Ctrl-C, with exit status 130.
     """
     out.check_free()
     _drop_unfinished(connection, out)
@@ -66,7 +66,7 @@ def _drop_unfinished(connection: Connection, out: Out) -> None:
     """Only a model's work is worth keeping. The rest is simply done again."""
     if not (state := Checkpoint.load(out)):
         return
-    if state.usage.model_turns and state.conversation and state.conversation.answered:
+    if state.conversation and state.conversation.answered:
         raise UsageError(f"{out.path} holds an unfinished run: resume it, or choose another --out")
     with contextlib.suppress(ExecutorError):
         connection.executor.attach(state.job_id).close()
@@ -84,17 +84,31 @@ def _work(
             session.save()
             _bring_to_end(session, connection)
             result = _ended(session)
-        except (BackporterError, ExecutorError, KeyboardInterrupt) as error:
+        except (BackporterError, ExecutorError) as error:
             session.save()
             result = _cut_short(session, connection, error)
+        except KeyboardInterrupt as interrupt:  # it may come in mid-step, so nothing is saved
+            result = _cut_short(session, connection, interrupt)
         result.models, result.usage = state.models, state.usage
         result.reason = policy.redactor.text(result.reason)
         ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
         transcript.record("end", ending)
-    out.save(job, result)
+    return _deliver(connection, job, result, out)
+
+
+def _deliver(connection: Connection, job: Job, result: Result, out: Out) -> Result:
+    try:
+        out.save(job, result)
+    except (ExecutorError, OSError) as error:
+        # The fix may be published by now, which the user must hear. The job is kept.
+        failure = explained(error)
+        problem = f"the job is {result.status}, but its files could not be saved: {failure}"
+        steps = resume_steps(out.path, awaits_approval=False)[:1]
+        result = result.stopped_by(BackporterError(problem, failure.code))
+        return result.model_copy(update={"resumable": True, "next_steps": steps, "patches": []})
     if not result.resumable:
-        Checkpoint.delete(out)
         connection.release(job.id)
+        Checkpoint.delete(out)
         with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
             job.close()
     return result

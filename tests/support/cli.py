@@ -96,6 +96,15 @@ class Cli:
     def backport(self, repo, fix, *more, env=None):
         return self.in_process(*self.words(repo, fix, *more), env=env)
 
+    def served(self, repo, fix, *more, **workspace):
+        """Like `backport`, on an executor in this process, which starts far sooner."""
+        from support.executor import running_executor
+
+        offered = {"w": {"repo": repo.path, "build": False, "accept_patches": True, **workspace}}
+        with running_executor(self.folder / "executor", offered) as address:
+            remote = ["--executor", address, "--workspace", "w", "--out", next(self._outs)]
+            return self.in_process("run", "--fix", fix, "--json", *remote, *more)
+
     def profile(self, name, text):
         """Write a model profile, and get the options that choose it."""
         path = Path(self.env["XDG_CONFIG_HOME"], "backporter", f"openai-{name}.cfg")

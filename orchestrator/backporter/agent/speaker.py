@@ -1,6 +1,8 @@
 """The model whose turn it is: the first, or its fallback. What it costs is booked here."""
 
 import time
+from dataclasses import replace
+from functools import partial
 
 from backporter import consent
 from backporter.agent.budget import Budget, GaveUp
@@ -87,13 +89,14 @@ class Speaker:
         return True
 
     def _prepare(self) -> Model:
+        def on_event(kind: str, details: chat.Json) -> None:
+            if kind == "provider_response":  # a probe is paid for, but takes none of the turns
+                self._book(replace(chat.Usage(**details["usage"]), turns=0))
+            self._on_event(kind, details)
+
+        approve = partial(consent.may_set_up, self._session)
         with self.budget.clock() as deadline:
-            settings = prepare(
-                self.settings,
-                deadline,
-                lambda question: consent.may_set_up(self._session, question),
-                self._on_event,
-            )
+            settings = prepare(self.settings, deadline, approve, on_event)
         self._model = Model(settings, self._on_event, self._talk.client_state)
         return self._model
 

@@ -64,6 +64,7 @@ def _resume(args: argparse.Namespace, state: "Checkpoint", out: "Out") -> "Resul
 
 def _ended_result(out: "Out") -> "Result":
     """Resuming a run that has ended only repeats its result, so a script may always try."""
+    from backporter.connection import discard_state
     from backporter.out import RESULT
     from backporter.result import Result
 
@@ -73,4 +74,5 @@ def _ended_result(out: "Out") -> "Result":
         result = None
     if not result or result.resumable or not result.out:
         raise UsageError(f"{out.path} holds no run to resume")
+    discard_state(out.path)  # it may have been killed while it tidied up
     return result
