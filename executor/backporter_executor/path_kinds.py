@@ -28,6 +28,9 @@ _CHANGELOG_NAME = re.compile(
 )
 _CHANGELOG_FOLDER = re.compile(r"(^|/)(changelog(\.d|s)?|news(fragments|\.d)|release[-_]?notes)/")
 _DOCS_NAME = re.compile(rf"(readme|authors|thanks|todo|credits|contributors|known_bugs){_PROSE}")
+_DOCS_TITLE = re.compile(
+    r"BUGS|COPYING|FAQ|HACKING|INSTALL|LICEN[CS]E|NOTES|PROTOCOL(\.[a-z]{3,})?"
+)
 _HOUSEKEEPING = re.compile(r"\.(editorconfig|gitignore|mailmap|clang-format|clang-tidy)")
 _DOCS_SUFFIX = re.compile(r".+\.(md|markdown|rst|adoc|texi|texinfo|pod|man)(\.in)?")
 _MANUAL_PAGE = re.compile(r"(?!.*\.so\.).*[a-z_][a-z_\d]*\.[1-9](\.in)?")
@@ -52,6 +55,8 @@ def kind_of(path: str) -> PathKind:
     if _CHANGELOG_FOLDER.search(lower) and (is_text or is_docs):
         return "changelog"
     if is_docs or _HOUSEKEEPING.fullmatch(name) or (may_be_prose and _DOCS_NAME.fullmatch(name)):
+        return "docs"
+    if _DOCS_TITLE.fullmatch(PurePosixPath(path).name):
         return "docs"
     is_bare_text = "." not in name and not _BARE_BUILD_NAME.fullmatch(name)
     return "docs" if _DOCS_FOLDER.search(lower) and (is_text or is_bare_text) else "code"
