@@ -5,7 +5,7 @@ import time
 import httpx
 
 from backporter.errors import BackporterError, UsageError
-from backporter.providers.endpoint import Endpoint
+from backporter.providers.endpoint import is_loopback
 from backporter_api.limits import MAX_PATCH_BYTES
 
 _MAX_REDIRECTS = 5
@@ -21,8 +21,7 @@ def download_patch(address: str) -> bytes:
     """Off this machine it always goes by HTTPS: a patch that anyone can alter is no fix."""
     try:
         url = httpx.URL(address)
-        origin = f"https://{url.netloc.decode()}"
-        is_local = Endpoint.parse(origin, address, allow_remote=True).loopback
+        is_local = is_loopback(url.host)
         url = url if is_local else url.copy_with(scheme="https")
         # Compressed, a small body could unpack to any size before we had counted it.
         headers = {"User-Agent": "backporter", "Accept-Encoding": "identity"}

@@ -8,7 +8,7 @@ from backporter.result import Result, Step
 from backporter.spec import JobSpec
 from backporter_api.v1 import executor_pb2 as pb
 
-_FIX_OPTIONS = ("--fix", "--fix-url")
+_FIX_OPTIONS = ("--fix", "--fix-url", "--prerequisite")
 _SETTLED = (pb.FIX_STATE_RECORDED, pb.FIX_STATE_PRESENT, pb.FIX_STATE_LEFT_OUT)
 
 
@@ -25,7 +25,7 @@ def result_of(outcome: pb.Outcome, spec: JobSpec, repo: str | None, out: Path) -
         result.next_steps = [*_place(outcome, spec, repo, out), *steps]
     if outcome.missing_commits and result.exit_status:
         result.fix_order = _fix_order(outcome, spec)
-        result.retry_command = _with_fixes(spec.argv, result.fix_order) if spec.argv else None
+        result.retry_command = _with_fixes(spec, result.fix_order) if spec.argv else None
     return result
 
 
@@ -68,17 +68,23 @@ def _continuation(outcome: pb.Outcome, out: Path) -> Iterator[Step]:
         yield _step("Apply the unfinished work", *apply)
     if handover.conflicted:
         yield Step(description=f"Resolve the conflicts in {', '.join(handover.conflicted)}")
-        # Unlike `git add`, this also takes a file that the resolution leaves absent.
-        stage = ["git", "update-index", "--add", "--remove", "--", *handover.conflicted]
-        yield _step("Stage the resolution", *stage)
     if handover.message_file:
-        credit = {"author": handover.author, "date": handover.date}
-        options = [f"--{name}={value}" for name, value in credit.items() if value]
-        message = ["--cleanup=whitespace", "-F", out / handover.message_file]
-        yield _step("Commit it", "git", "commit", *options, *message)
+        yield Step(description="Commit it", command=" && ".join(_committing(handover, out)))
     if handover.remaining:
         patches = [out / name for name in handover.remaining]
         yield _step("Apply the rest of the series", "git", "am", "--keep-cr", "--3way", *patches)
+
+
+def _committing(handover: pb.Handover, out: Path) -> Iterator[str]:
+    if handover.conflicted:
+        # Someone who pastes all the steps at once must not commit the markers.
+        yield "! " + join(["git", "--no-pager", "grep", "^<<<<<<< ", "--", *handover.conflicted])
+        # Unlike `git add`, this also takes a file that the resolution leaves absent.
+        yield join(["git", "update-index", "--add", "--remove", "--", *handover.conflicted])
+    credit = {"author": handover.author, "date": handover.date}
+    options = [f"--{name}={value}" for name, value in credit.items() if value]
+    message = ["--cleanup=whitespace", "-F", str(out / handover.message_file)]
+    yield join(["git", "commit", *options, *message])
 
 
 def _step(description: str, *words: object) -> Step:
@@ -94,10 +100,13 @@ def _fix_order(outcome: pb.Outcome, spec: JobSpec) -> list[str]:
     return [*arguments[:at], *(each.commit for each in outcome.missing_commits), *arguments[at:]]
 
 
-def _with_fixes(argv: tuple[str, ...], fixes: list[str]) -> str:
+def _with_fixes(spec: JobSpec, fixes: list[str]) -> str:
+    argv = spec.argv
     kept = [
         word
         for before, word in zip(("", *argv), argv, strict=False)
         if before not in _FIX_OPTIONS and word.partition("=")[0] not in _FIX_OPTIONS
     ]
-    return join(["backporter", *kept, *(word for fix in fixes for word in ("--fix", fix))])
+    earlier = {fix.argument for fix in spec.fixes if fix.prerequisite}
+    options = [("--prerequisite" if fix in earlier else "--fix", fix) for fix in fixes]
+    return join(["backporter", *kept, *(word for option in options for word in option)])

@@ -51,6 +51,7 @@ class Region(_Part):
 class Conflict(_Part):
     path: str = ""
     kind: str = ""
+    reason: str = ""
     region_count: int = 0
     regions: list[Region] = []
 

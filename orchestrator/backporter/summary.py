@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from backporter.console import Console, Style
 from backporter.errors import ExitStatus
-from backporter.result import Result, Usage
+from backporter.result import Conflict, Result, Usage
 from backporter_api.text import one_line
 
 _MOST_LINES = 8
@@ -28,7 +28,7 @@ def show_summary(result: Result, console: Console) -> None:
     code = f" ({result.code})" if result.code else ""
     verdict = ": ".join(filter(None, [" ".join(result.cve_ids), result.status + code]))
     console.say()
-    console.say(one_line(verdict), _style(result))
+    console.say(one_line(verdict), style_of(result))
     console.say(one_line(result.reason))
     for label, lines in _sections(result):
         for number, line in enumerate(_at_most(lines)):
@@ -55,7 +55,7 @@ def describe_usage(usage: Usage) -> str:
     return ", ".join(parts)
 
 
-def _style(result: Result) -> Style:
+def style_of(result: Result) -> Style:
     if result.exit_status == ExitStatus.OK and result.assurance != "review":
         return "good"
     return "bad" if result.status == "failed" else "warning"
@@ -68,13 +68,7 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
         yield "resolved by", [result.resolved_by]
     yield "adapted", [_placed(each.path, each.message) for each in result.adaptations]
     yield "findings", [_placed(each.path, each.message, each.line) for each in result.findings]
-    yield (
-        "conflicts",
-        [
-            _placed(each.path, _counted(each.region_count, "region") if each.regions else each.kind)
-            for each in result.conflicts
-        ],
-    )
+    yield "conflicts", [_conflict(each) for each in result.conflicts]
     yield "missing", [f"{each.commit[:12]} {each.subject}" for each in result.missing_commits]
     if result.base_tree:
         checks = [f"{name} {state.replace('_', ' ')}" for name, state in result.checks.items()]
@@ -88,6 +82,11 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
     if result.models:
         yield "model", [", then ".join(result.models), describe_usage(result.usage)]
     yield "output", [result.out] if result.out else []
+
+
+def _conflict(conflict: Conflict) -> str:
+    extent = _counted(conflict.region_count, "region") if conflict.region_count else conflict.kind
+    return "; ".join(filter(None, [f"{conflict.path}: {extent}", conflict.reason]))
 
 
 def _placed(path: str, message: str, line: int = 0) -> str:

@@ -68,7 +68,7 @@ def describe_conflicts(conflicts: Mapping[str, Any]) -> str:
 
 
 def _task(opened: pb.OpenJobResponse, applied: pb.ApplyFixesResponse) -> Iterator[str]:
-    yield f"Backport the fix of {', '.join(opened.cve_ids) or 'a flaw'}. {applied.reason}"
+    yield f"Backport the fix of {', '.join(opened.cve_ids) or 'a flaw'}. So far: {applied.reason}"
     yield "\n".join(
         f"{fix['name']} ({fix.get('state', 'pending')}): {fix.get('subject', '')}"
         for fix in map(to_plain, applied.position.fixes or opened.fixes)
@@ -91,7 +91,7 @@ def _fix_text(job: Job, position: pb.Position) -> str:
 
 def _conflict_file(file: Mapping[str, Any]) -> Iterator[str]:
     lines = [f"# Conflict in {file['path']}"]
-    lines += [f"{key}: {file[key]}" for key in ("sha256", "upstream_path") if key in file]
+    lines += [f"{key}: {file[key]}" for key in ("sha256", "upstream_path", "reason") if key in file]
     if about := _WHOLE_FILE_CONFLICTS.get(file.get("kind", "")):
         lines.append(f"{about} Edit, delete or leave it, and then git_stage it.")
     if file.get("malformed_markers"):

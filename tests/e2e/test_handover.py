@@ -53,6 +53,14 @@ def test_a_series_that_conflicts_in_the_middle(cli, repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+def test_pasting_all_the_steps_commits_no_markers(cli, repo):
+    fix = flawed.conflicting(repo)
+    head = repo.head
+    with pytest.raises(subprocess.CalledProcessError):
+        follow(cli.backport(repo, fix, "--no-rules").result, by_hand="true")
+    assert repo.head == head and b"<<<<<<<" in repo.read(flawed.SOURCE)
+
+
 def test_work_for_a_new_branch_leaves_the_checkout_alone(cli, repo):
     fix = flawed.conflicting(repo)
     head = repo.head
