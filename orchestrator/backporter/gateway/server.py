@@ -12,13 +12,13 @@ from dataclasses import dataclass, field, replace
 import uvicorn
 
 from backporter.errors import BackporterError, UsageError
-from backporter.gateway.access import is_loopback
 from backporter.gateway.app import create_app
 from backporter.gateway.config import Config
 from backporter.gateway.responder import Responder
 from backporter.gateway.store import Store
 from backporter.gateway.upstream import Upstream
 from backporter.gateway.wire import MAX_REQUEST_BYTES, Json
+from backporter.providers.endpoint import is_loopback
 from backporter.providers.settings import ModelSettings
 from backporter.providers.stream import StreamClient
 
