@@ -1,81 +1,165 @@
 """Carrying one fix onto a tree, file by file."""
 
+from dataclasses import replace
+from functools import partial
+
 from backporter_api.errors import Code, ExecutorError
-from backporter_executor.fixes.model import Change, Fix, Layout
+from backporter_executor.fixes.model import Fix, Layout
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
+from backporter_executor.path_kinds import PathKind, kind_of
 from backporter_executor.resolve.file_merge import Merged, merge_file, unmerged
 from backporter_executor.resolve.model import Adaptation, Carried, Conflict
 from backporter_executor.resolve.placing import Placer
+from backporter_executor.resolve.rules import companions, moved_code, unknown_names
+from backporter_executor.resolve.rules.settle import settle
 from backporter_executor.resolve.tasks import Task, task_for
 from backporter_executor.resolve.upstream import FileEdit, file_edits, parent_tree
 
 
 def carry(store: Store, fix: Fix, tree: str, layout: Layout, *, rules: bool) -> Carried:
-    """`tree` with the fix merged in. With `rules`, they settle what conflicts they are sure of."""
-    edits = file_edits(store, fix)
-    placer = Placer(store, tree, parent_tree(store, fix), layout, edits)
-    carrier = _Carrier(store, tree, placer, layout.is_release_archive, rules)
-    # Deletions go first, as a file may give way to a folder of its name.
-    for edit in sorted(edits, key=lambda edit: not edit.is_deleted):
-        carrier.take(edit)
-    return carrier.result()
+    """`tree` with the fix merged in. With `rules`, they settle the conflicts they are sure of."""
+    carried = _Carrier(store, fix, tree, layout, rules, companions.KINDS).carry()
+    kinds = {kind_of(change.upstream_path) for change in carried.changes}
+    if carried.used_rules and carried.tree == tree and "code" not in kinds:
+        # These tests or docs were the whole of the fix, so they cannot be left out.
+        return _Carrier(store, fix, tree, layout, rules, frozenset()).carry()
+    return carried
 
 
 class _Carrier:
     def __init__(
-        self, store: Store, tree: str, placer: Placer, is_archive: bool, rules: bool
+        self,
+        store: Store,
+        fix: Fix,
+        tree: str,
+        layout: Layout,
+        rules: bool,
+        dispensable: frozenset[PathKind],
     ) -> None:
-        self._store, self._placer, self._is_archive, self._rules = store, placer, is_archive, rules
+        self._store, self._layout, self._has_rules = store, layout, rules
         self._base = self._tree = tree
-        self._changes: list[Change] = []
+        self._upstream_tree = parent_tree(store, fix)
+        self._edits = file_edits(store, fix)
+        self._placer = Placer(store, tree, self._upstream_tree, layout, self._edits)
+        self._dispensable = dispensable
+        self._tasks: list[Task] = []
+        self._moved: list[Task] = []
         self._conflicts: dict[str, Conflict] = {}
-        self._adaptations: list[Adaptation] = []
-        self._used_rules = False
+        self._placing_notes: list[Adaptation] = []
+        self._rule_notes: list[Adaptation] = []
 
-    def result(self) -> Carried:
-        conflicts, adaptations = tuple(self._conflicts.values()), tuple(self._adaptations)
-        return Carried(self._tree, tuple(self._changes), conflicts, adaptations, self._used_rules)
+    def carry(self) -> Carried:
+        # Deletions go first, as a file may give way to a folder of its name.
+        for edit in sorted(self._edits, key=lambda edit: not edit.is_deleted):
+            self._take(edit)
+        for task in self._moved:
+            task = replace(task, stable=self._entry(self._tree, task.change.path))
+            self._record(task, self._merge(task))
+        if self._rule_notes:
+            self._check_names()
+        return Carried(
+            self._tree,
+            tuple(task.change for task in self._tasks),
+            tuple(self._conflicts.values()),
+            tuple(dict.fromkeys(self._placing_notes + self._rule_notes)),
+            used_rules=bool(self._rule_notes),
+        )
 
-    def take(self, edit: FileEdit) -> None:
+    def _take(self, edit: FileEdit) -> None:
         path, new_path = self._placer.place(edit)
         is_outside = self._placer.is_outside(edit.old_path)
         is_copy = bool(edit.diff and edit.diff.is_copy)
         stable = None if is_outside else self._entry(self._base if is_copy else self._tree, path)
         task = task_for(self._store, edit, new_path if is_copy else path, new_path, stable)
-        self._changes.append(task.change)
-        is_absent = self._placer.lacks_folder(edit.new_path) if edit.is_added else not stable
-        if self._is_archive and (is_outside or is_absent):
-            self._note("not-shipped", path, "left out: the release does not ship this file")
-            return
         if path != self._placer.mapped(edit.old_path):
-            self._note("moved-file", path, f"took the change to upstream's {edit.old_path}")
-        self._record(task, self._merge(task))
+            message = f"this file is upstream's {edit.old_path}"
+            self._placing_notes.append(Adaptation("moved-file", path, message))
+        merged = self._merge(task)
+        if merged.conflict and self._has_rules and not is_outside:
+            if not (rest := self._without_moved_code(edit, task)):
+                return
+            task, merged = rest, merged if rest is task else self._merge(rest)
+        is_absent = self._placer.lacks_folder(edit.new_path) if edit.is_added else not stable
+        if self._layout.is_release_archive and (is_outside or is_absent):
+            self._tasks.append(task)
+            message = "left out, as the release does not ship this file"
+            self._placing_notes.append(Adaptation("not-shipped", new_path, message))
+        else:
+            self._record(task, merged)
+
+    def _without_moved_code(self, edit: FileEdit, task: Task) -> Task | None:
+        """What is left of `task` when other files have taken the hunks that belong to them."""
+        rest, moved = moved_code.divide(self._store, self._base, self._upstream_tree, edit, task)
+        self._moved += moved
+        self._rule_notes += [moved_code.note(each) for each in moved]
+        return rest
 
     def _entry(self, tree: str, path: str) -> Entry | None:
         entry = self._store.entry(tree, path)
         return None if entry and entry.is_tree else entry
 
+    def _dispensable_kind(self, task: Task) -> PathKind | None:
+        kinds = [kind_of(path) for path in (task.change.path, task.change.upstream_path)]
+        return kinds[0] if self._dispensable.issuperset(kinds) else None
+
     def _merge(self, task: Task) -> Merged:
-        earlier = self._conflicts.get(task.change.path)
-        size = earlier.marker_size if earlier else 0
-        return merge_file(self._store, task, rules=self._rules, marker_size=size)
+        path = task.change.new_path
+        size = self._conflicts[path].marker_size if path in self._conflicts else 0
+        if not self._has_rules:
+            return merge_file(self._store, task, None, size)
+        kind = self._dispensable_kind(task)
+        if kind in ("docs", "changelog"):
+            settler = partial(companions.settle_prose, kind, path)
+        else:
+            settler = partial(settle, self._store, path)
+        merged = merge_file(self._store, task, settler, size)
+        return companions.leave_out(kind, task) if kind and merged.conflict else merged
 
     def _record(self, task: Task, merged: Merged) -> None:
         path, new_path = task.change.path, task.change.new_path
-        occupant = self._entry(self._tree, new_path) if new_path != path else None
+        self._tasks.append(task)
+        is_taken = new_path != path and self._entry(self._tree, new_path) not in (
+            None,
+            merged.entry,
+        )
+        if is_taken or not self._set({path: None, new_path: merged.entry}):
+            merged = unmerged(task, "unmergeable")
+        self._rule_notes += merged.adaptations
+        if merged.conflict:
+            self._conflicts.setdefault(new_path, merged.conflict)
+
+    def _set(self, entries: dict[str, Entry | None]) -> bool:
+        """False if a file and a folder would have the same name."""
         try:
-            if occupant and occupant != merged.entry:
-                raise ExecutorError(Code.WRONG_STATE, f"{new_path} is taken")
-            self._tree = self._store.edit(self._tree, {path: None, new_path: merged.entry})
+            self._tree = self._store.edit(self._tree, entries)
         except ExecutorError as error:
             if error.code is not Code.WRONG_STATE:
                 raise
-            merged = unmerged(task, "unmergeable")
-        self._adaptations += merged.adaptations
-        self._used_rules |= bool(merged.adaptations)
-        if merged.conflict:
-            self._conflicts.setdefault(merged.conflict.path, merged.conflict)
+            return False
+        return True
 
-    def _note(self, rule: str, path: str, message: str) -> None:
-        self._adaptations.append(Adaptation(rule, path, message))
+    def _check_names(self) -> None:
+        """Take back what would not build. With markers in a file, that cannot be told."""
+        if self._conflicts:
+            return
+        ruled = {note.path for note in self._rule_notes}
+        tasks = {
+            task.change.new_path: task
+            for task in self._tasks
+            if (kind := self._dispensable_kind(task)) is None
+            or (kind == "test" and task.change.new_path in ruled)
+        }
+        changes = [task.change for task in self._tasks if task.change.new_path in tasks]
+        trees = self._base, self._tree
+        for path, lacks in unknown_names.find(self._store, changes, trees, self._upstream_tree):
+            task = replace(tasks[path], stable=self._entry(self._base, tasks[path].change.path))
+            if kind := self._dispensable_kind(task):
+                merged = companions.leave_out(kind, task)
+                self._rule_notes = [note for note in self._rule_notes if note.path != path]
+            else:
+                result = self._store.entry(self._tree, path)
+                merged = unknown_names.reopen(self._store, task, result, lacks)
+            self._set({path: merged.entry})
+            self._rule_notes += merged.adaptations
+            self._conflicts |= {path: merged.conflict} if merged.conflict else {}

@@ -1,39 +1,45 @@
 """Merging one file: its presence, its mode and its content."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from backporter_executor.fixes.diff import Hunk
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
-from backporter_executor.resolve.locate import Site
 from backporter_executor.resolve.markers import Sides, safe_marker_size
-from backporter_executor.resolve.merge import Piece, Versions, merge
-from backporter_executor.resolve.model import Adaptation, Conflict, ConflictKind
+from backporter_executor.resolve.merge import Piece, Versions, merge, regions_of
+from backporter_executor.resolve.model import Adaptation, Conflict, ConflictKind, Suggestion
 from backporter_executor.resolve.saved_form import SavedForm, three_way
 from backporter_executor.resolve.splice import in_form
-from backporter_executor.resolve.tasks import Task
+from backporter_executor.resolve.tasks import Stray, Task
 from backporter_executor.textfile import TextFile, is_binary
+
+
+@dataclass(frozen=True)
+class Text:
+    """A merge of lines, as far as it has come."""
+
+    pieces: Sequence[Piece]
+    strays: Sequence[Stray] = ()
+    adaptations: Sequence[Adaptation] = ()
+    suggestions: Sequence[Suggestion] = ()
+
+    @property
+    def has_conflicts(self) -> bool:
+        return bool(self.strays or regions_of(self.pieces))
+
+
+Settler = Callable[[Versions, Text], Text]
 
 
 @dataclass(frozen=True)
 class Merged:
     entry: Entry | None
     conflict: Conflict | None = None
-    adaptations: tuple[Adaptation, ...] = ()
+    adaptations: Sequence[Adaptation] = ()
 
 
-def unmerged(task: Task, kind: ConflictKind) -> Merged:
-    """The stable file as it is, with a conflict."""
-    change = task.change
-    theirs = change.new if task.new else None
-    conflict = Conflict(
-        change.new_path, change.upstream_path, kind, change.old, task.stable, theirs
-    )
-    return Merged(task.stable, conflict)
-
-
-def merge_file(store: Store, task: Task, *, rules: bool, marker_size: int = 0) -> Merged:
+def merge_file(store: Store, task: Task, settler: Settler | None, marker_size: int = 0) -> Merged:
+    """`marker_size` is given for a file that has markers already."""
     old, new, stable = task.old, task.new, task.stable
     if not stable and task.change.old and task.change.new:
         return unmerged(task, "missing_here")
@@ -42,55 +48,78 @@ def merge_file(store: Store, task: Task, *, rules: bool, marker_size: int = 0) -
     if not stable or (stable in (old, new) and not task.strays):
         return Merged(new)
     if not new:
-        is_same = old and stable.is_file and _lines(store, old) == _lines(store, stable)
+        is_same = old and _is_same_text(store, old, stable)
         return Merged(None) if is_same else unmerged(task, "deleted_by_fix")
-    if not (stable.is_file and new.is_file and (not old or old.is_file)):
+    if not all(side.is_file for side in (old, new, stable) if side):
         return Merged(stable) if old == new else unmerged(task, "unmergeable")
     mode = three_way(old.mode, new.mode, stable.mode) if old else new.mode
     if not task.strays and old and old.oid in (stable.oid, new.oid):
         return Merged(Entry(mode, three_way(old.oid, new.oid, stable.oid)))
-    contents = [store.read(side.oid) if side else b"" for side in (old, new, stable)]
-    if any(map(is_binary, contents)):
-        return (
-            Merged(Entry(mode, new.oid)) if new.oid == stable.oid else unmerged(task, "unmergeable")
-        )
-    return _merge_text(store, task, contents, mode, rules, marker_size)
+    if new.oid == stable.oid and not task.strays:
+        return Merged(Entry(mode, new.oid))
+    return _merge_content(store, task, mode, settler, marker_size)
 
 
-def _lines(store: Store, entry: Entry) -> Sequence[bytes] | None:
-    if not entry.is_file:
-        return None
-    data = store.read(entry.oid)
-    return [data] if is_binary(data) else TextFile.parse(data).data.splitlines()
+def unmerged(task: Task, kind: ConflictKind) -> Merged:
+    """The stable file as it is, with a conflict."""
+    return Merged(task.stable, conflict_of(task, kind))
 
 
-def _merge_text(
-    store: Store, task: Task, contents: list[bytes], mode: str, rules: bool, marker_size: int
+def conflict_of(task: Task, kind: ConflictKind) -> Conflict:
+    change = task.change
+    theirs = change.new if task.new else None  # a patch may not hold the content
+    return Conflict(change.new_path, change.upstream_path, kind, change.old, task.stable, theirs)
+
+
+def _is_same_text(store: Store, one: Entry, other: Entry) -> bool:
+    """Whether two files differ at most in how they are saved."""
+    if not (one.is_file and other.is_file):
+        return False
+    files = [TextFile.parse(store.read(entry.oid)) for entry in (one, other)]
+    return not is_binary(files[0].data) and files[0].text.rstrip() == files[1].text.rstrip()
+
+
+def _merge_content(
+    store: Store, task: Task, mode: str, settler: Settler | None, marker_size: int
 ) -> Merged:
-    old, new, stable = map(TextFile.parse, contents)
+    contents = [store.read(side.oid) if side else b"" for side in (task.old, task.new, task.stable)]
+    if any(map(is_binary, contents)):
+        return unmerged(task, "unmergeable")
+    versions, form = _in_stable_form(*map(TextFile.parse, contents))
+    text = Text(merge(store, versions), task.strays)
+    if settler and task.old and text.has_conflicts:
+        text = settler(versions, text)
+    pieces = _with_strays(text.pieces, text.strays, form)
+    size = marker_size or marker_size_for(pieces)
+    entry = Entry(mode, store.write_blob(form.write(pieces, size)))
+    conflict = conflict_of(task, "content" if task.old else "both_added")
+    conflict = replace(conflict, marker_size=size, suggestions=tuple(text.suggestions))
+    return Merged(entry, conflict if text.has_conflicts else None, text.adaptations)
+
+
+def marker_size_for(pieces: Sequence[Piece]) -> int:
+    sides = [side for each in regions_of(pieces) for side in (each.ours, each.base, each.theirs)]
+    plain = [piece for piece in pieces if isinstance(piece, bytes)]
+    return safe_marker_size(b"".join(lines) for lines in (plain, *sides)) if sides else 7
+
+
+def _in_stable_form(old: TextFile, new: TextFile, stable: TextFile) -> tuple[Versions, SavedForm]:
+    """The lines to merge, and the form in which to write the result."""
     ours, after = SavedForm.of(stable), SavedForm.of(new)
     before = SavedForm.of(old) if old.lines else replace(after, bom=b"", ends_bare=False)
+    # ASCII is no evidence of an encoding.
     if old.data.isascii():
         before = replace(before, encoding=after.encoding)
     if stable.data.isascii():
         ours = replace(ours, encoding=before.encoding)
     versions = Versions(ours.lines(old, before), ours.lines(new, before), ours.lines(stable, ours))
-    pieces = merge(store, versions)
-    pieces = _with_strays(pieces, task.strays, ours)
-    size = marker_size or safe_marker_size(b"".join(side) for side in vars(versions).values())
-    entry = Entry(mode, store.write_blob(ours.merged(before, after).write(pieces, size)))
-    if not any(isinstance(piece, Sides) for piece in pieces):
-        return Merged(entry)
-    conflict = unmerged(task, "content" if task.old else "both_added").conflict
-    assert conflict
-    return Merged(entry, replace(conflict, marker_size=size))
+    return versions, ours.merged(before, after)
 
 
-def _with_strays(
-    pieces: list[Piece], strays: Sequence[tuple[Hunk, Site]], form: SavedForm
-) -> list[Piece]:
+def _with_strays(pieces: Sequence[Piece], strays: Sequence[Stray], form: SavedForm) -> list[Piece]:
     """A hunk with no sure place is a conflict, shown near the likeliest one."""
-    for hunk, site in sorted(strays, key=lambda stray: -stray[1].span.start):
-        hunk = in_form(hunk, form)
-        pieces.insert(site.span.start, Sides([], hunk.old, hunk.new))
-    return pieces
+    result = list(pieces)
+    for stray in sorted(strays, key=lambda stray: stray.line)[::-1]:
+        hunk = in_form(stray.hunk, form)
+        result.insert(stray.line, Sides([], hunk.old, hunk.new))
+    return result

@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from backporter_executor.fixes.diff import Hunk
-from backporter_executor.resolve import align
+from backporter_executor.resolve.spans import common_start, cut, overlap
+from backporter_executor.syntax.align import Pair, align
 from backporter_executor.syntax.source import MAX_SOURCE_BYTES
 
 _WORD = re.compile(rb"\w+|[^\w\s]")
@@ -32,6 +33,10 @@ class Site:
     is_sure: bool = False
     under_heading: bool = False
 
+    @property
+    def worth(self) -> float:
+        return self.likeness + _HEADING_WORTH * self.under_heading
+
 
 def locate(hunks: Sequence[Hunk], lines: Sequence[bytes]) -> list[Site]:
     """A site for each hunk. Those that are sure do not overlap; the others are only the nearest."""
@@ -53,16 +58,14 @@ def locate(hunks: Sequence[Hunk], lines: Sequence[bytes]) -> list[Site]:
     ]
 
 
-def _worth(site: Site) -> float:
-    return site.likeness + _HEADING_WORTH * site.under_heading
-
-
 def _choose(choices: Sequence[Site]) -> Site:
-    best, *others = sorted(choices, key=_worth, reverse=True) or [Site(range(0), range(0))]
+    best, *others = sorted(choices, key=lambda site: site.worth, reverse=True) or [
+        Site(range(0), range(0))
+    ]
     # Only an equally perfect match is a rival to a perfect one.
     lead = 0.01 if best.likeness == 1 else _LEAST_LEAD
-    has_rival = any(_worth(best) - _worth(other) < lead for other in others)
-    return replace(best, is_sure=_worth(best) >= _LEAST_LIKENESS and not has_rival)
+    has_rival = any(best.worth - other.worth < lead for other in others)
+    return replace(best, is_sure=best.worth >= _LEAST_LIKENESS and not has_rival)
 
 
 def _choose_among_neighbours(
@@ -108,7 +111,7 @@ class _File:
         sites = [self._site(hunk, span, whole, 1) for span in spans.values()]
         if sites and (not hunk.heading or any(site.under_heading for site in sites)):
             return sites
-        near = [s for s in self._alike(hunk) if not any(_overlap(s.span, t.span) for t in sites)]
+        near = [s for s in self._alike(hunk) if not any(overlap(s.span, t.span) for t in sites)]
         return sites + near
 
     def _site(self, hunk: Hunk, span: range, covers: range, likeness: float) -> Site:
@@ -152,14 +155,14 @@ class _File:
             window = range(max(0, (bucket - 1) * step), (bucket + 2) * step + len(words))
             found += self._fit(hunk, words, numbers, window)
         distinct: list[Site] = []
-        for site in sorted(found, key=_worth, reverse=True):
-            if not any(_overlap(site.span, other.span) for other in distinct):
+        for site in sorted(found, key=lambda site: site.worth, reverse=True):
+            if not any(overlap(site.span, other.span) for other in distinct):
                 distinct.append(site)
         return distinct
 
     def _fit(self, hunk: Hunk, words: list[bytes], numbers: list[int], window: range) -> list[Site]:
         ours, our_numbers = self._words
-        matched = _solid(align.pairs(words, align.cut(ours, window)))
+        matched = _solid(align(words, cut(ours, window)))
         # A line counts when most of it is found. Its first and last word then give the site's ends.
         size, found = Counter(numbers), Counter(numbers[i] for i, _ in matched)
         matched = [(i, j) for i, j in matched if 2 * found[numbers[i]] >= size[numbers[i]]]
@@ -176,8 +179,8 @@ class _File:
         theirs = [line.strip() for line in old]
         above = [x.strip() for x in self._lines[max(0, span.start - len(old)) : span.start]]
         below = [x.strip() for x in self._lines[span.stop : span.stop + len(old)]]
-        up = align.common_start(theirs[: covers.start][::-1], above[::-1])
-        down = align.common_start(theirs[covers.stop :], below)
+        up = common_start(theirs[: covers.start][::-1], above[::-1])
+        down = common_start(theirs[covers.stop :], below)
         return range(span.start - up, span.stop + down), range(
             covers.start - up, covers.stop + down
         )
@@ -194,9 +197,9 @@ def _runs(words: Sequence[bytes]) -> Iterator[tuple[bytes, ...]]:
     return zip(*(words[n:] for n in range(_RUN)), strict=False)
 
 
-def _solid(paired: Sequence[align.Pair]) -> list[align.Pair]:
+def _solid(paired: Sequence[Pair]) -> list[Pair]:
     """The pairs that lie in a row of several, one changed word aside."""
-    rows: list[list[align.Pair]] = []
+    rows: list[list[Pair]] = []
     for i, j in paired:
         if rows and i - rows[-1][-1][0] <= 2 and j - rows[-1][-1][1] <= 2:
             rows[-1].append((i, j))
@@ -209,7 +212,3 @@ def _defined_name(head: bytes) -> bytes:
     """The name before the first bracket, or else the last one."""
     names = re.findall(rb"\w+", head[:80].partition(b"(")[0])
     return bytes(names[-1]) if names else b""
-
-
-def _overlap(a: range, b: range) -> bool:
-    return a.start < b.stop and b.start < a.stop

@@ -56,3 +56,21 @@ def _merge_commits(store: Store, ours: str, theirs: str) -> list[bytes]:
     git = replace(store.git, settings=_SETTINGS)
     tree = git.run("merge-tree", "--write-tree", ours, theirs, ok=(0, 1)).text.partition("\n")[0]
     return split_lines(git.run("cat-file", "blob", f"{tree}:file").data)
+
+
+def regions_of(pieces: Sequence[Piece]) -> list[Sides]:
+    return [piece for piece in pieces if isinstance(piece, Sides)]
+
+
+def side_of(pieces: Sequence[Piece], side: str) -> tuple[list[bytes], dict[int, range]]:
+    """The file with one side in place of each region, and each region's lines, by its index."""
+    lines: list[bytes] = []
+    spans = {}
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Sides):
+            start = len(lines)
+            lines += getattr(piece, side)
+            spans[index] = range(start, len(lines))
+        else:
+            lines.append(piece)
+    return lines, spans

@@ -28,6 +28,7 @@ class Conflict:
     theirs: Entry | None
     marker_size: int = 7
     suggestions: tuple[Suggestion, ...] = ()
+    reason: str = ""  # why lines that merged are marked all the same
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.git.objects import decode_text
-from backporter_executor.resolve import align
 from backporter_executor.resolve.locate import Site
 from backporter_executor.resolve.saved_form import SavedForm
+from backporter_executor.resolve.spans import Edit, cut, differences
 from backporter_executor.textfile import TextFile
 
 _CONTEXT = 3
@@ -27,7 +27,7 @@ def splice(stable: TextFile, placed: Sequence[tuple[Hunk, Site]]) -> Spliced:
     form = SavedForm.of(stable)
     for hunk, site in sorted(placed, key=lambda each: each[1].span.start):
         start = max(done, site.span.start)
-        ours = align.cut(stable.lines, site.span) if site.is_sure else []
+        ours = cut(stable.lines, site.span) if site.is_sure else []
         hunk = in_form(_trimmed(hunk, site) if site.is_sure else hunk, form, ours)
         result.old += stable.lines[done:start]
         result.new += stable.lines[done:start]
@@ -67,21 +67,21 @@ def _trimmed(hunk: Hunk, site: Site) -> Hunk:
 
 def hunks_between(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
     """The hunks that Git would write."""
-    groups: list[list[align.Gap]] = []
-    for gap in align.differences(old, new):
-        if groups and gap.left.start - groups[-1][-1].left.stop <= 2 * _CONTEXT:
+    groups: list[list[Edit]] = []
+    for gap in differences(old, new):
+        if groups and gap.removed.start - groups[-1][-1].removed.stop <= 2 * _CONTEXT:
             groups[-1].append(gap)
         else:
             groups.append([gap])
     hunks, heading, searched = [], b"", 0
     for group in groups:
-        start = done = max(0, group[0].left.start - _CONTEXT)
+        start = done = max(0, group[0].removed.start - _CONTEXT)
         heading = next((x for x in reversed(old[searched:start]) if x[:1].isalpha()), heading)
         lines, searched = [], start
         for removed, added in group:
             lines += [b" " + line for line in old[done : removed.start]]
-            lines += [b"-" + line for line in align.cut(old, removed)]
-            lines += [b"+" + line for line in align.cut(new, added)]
+            lines += [b"-" + line for line in cut(old, removed)]
+            lines += [b"+" + line for line in cut(new, added)]
             done = removed.stop
         lines += [b" " + line for line in old[done : done + _CONTEXT]]
         hunks.append(Hunk(start, decode_text(heading).strip(), tuple(lines)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from backporter_executor.fixes import binary
 from backporter_executor.fixes.diff import FileDiff, Hunk
@@ -16,6 +17,13 @@ from backporter_executor.textfile import TextFile, is_binary
 _UNKNOWN_CONTENT = b"\0The patch does not hold this file's content.\n"
 
 
+class Stray(NamedTuple):
+    """A hunk with no sure place."""
+
+    hunk: Hunk
+    line: int  # of the likeliest place, from 0
+
+
 @dataclass(frozen=True)
 class Task:
     change: Change
@@ -23,7 +31,7 @@ class Task:
     # What is merged: the change's own entries, less the hunks that have no sure place.
     old: Entry | None
     new: Entry | None
-    strays: tuple[tuple[Hunk, Site], ...] = ()
+    strays: tuple[Stray, ...] = ()
     is_mergeable: bool = True
 
 
@@ -38,12 +46,12 @@ def task_for(store: Store, edit: FileEdit, path: str, new_path: str, stable: Ent
         return _whole_file(store, change, diff, stable, content, modes)
     file = TextFile.parse(b"" if is_binary(content) else content)
     placed = list(zip(diff.hunks, locate(diff.hunks, file.lines), strict=True))
-    task = spliced_task(store, change, file, placed, modes)
+    task = _spliced_task(store, change, file, placed, modes)
     is_text = not stable or (stable.is_file and not is_binary(content))
     return replace(task, stable=stable, is_mergeable=is_text)
 
 
-def spliced_task(
+def _spliced_task(
     store: Store,
     change: Change,
     file: TextFile,
@@ -54,7 +62,7 @@ def spliced_task(
         sides = zip(modes, (spliced.old, spliced.new), strict=True)
         return [Entry(mode, store.write_blob(file.bom + b"".join(side))) for mode, side in sides]
 
-    strays = tuple(each for each in placed if not each[1].is_sure)
+    strays = tuple(Stray(hunk, site.span.start) for hunk, site in placed if not site.is_sure)
     whole = splice(file, placed)
     old, new = entries(whole)
     known = tuple(whole.known_lines)

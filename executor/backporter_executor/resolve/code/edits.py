@@ -1,0 +1,62 @@
+"""Upstream's edits to the code of one file, unit by unit."""
+
+from collections.abc import Iterator, Sequence
+
+from backporter_executor.resolve.code.units import CLOSE, OPEN, Code
+from backporter_executor.resolve.spans import Edit, cut, differences
+
+
+def code_edits(old: Code, new: Code) -> list[Edit]:
+    """A unit that moves to another indentation is part of an edit; a changed comment is not."""
+    before, after = _indented_keys(old), _indented_keys(new)
+    edits = differences(before, after)
+    settled: list[Edit] = []
+    for n, edit in enumerate(edits):
+        room_before = edit.removed.start - (settled[-1].removed.stop if settled else 0)
+        end = edits[n + 1].removed.start if n + 1 < len(edits) else len(before)
+        slides = _slides(edit, before, after, room_before, end - edit.removed.stop)
+        edit = min(slides, key=lambda slid: _raggedness(old, new, slid))
+        if settled and settled[-1].removed.stop == edit.removed.start:
+            edit = joined(settled.pop(), edit)
+        settled.append(edit)
+    if old.is_c:
+        return [e for e in settled if cut(old.keys, e.removed) != cut(new.keys, e.added)]
+    return settled
+
+
+def joined(first: Edit, last: Edit) -> Edit:
+    return Edit(*(range(a.start, b.stop) for a, b in zip(first, last, strict=True)))
+
+
+def _indented_keys(code: Code) -> list[tuple[object, ...]]:
+    return [(code.width(n), key) for n, key in enumerate(code.keys)]
+
+
+def _slides(
+    edit: Edit, before: Sequence[object], after: Sequence[object], up: int, down: int
+) -> Iterator[Edit]:
+    """The other ways to say the same insertion or deletion, where its ends repeat."""
+    yield edit
+    if edit.removed and edit.added:
+        return
+    keys, span = (before, edit.removed) if edit.removed else (after, edit.added)
+    for step, room in ((1, down), (-1, up)):
+        for distance in range(1, min(room, 50) + 1):
+            shift = step * distance
+            edge = shift - (step > 0)
+            if keys[span.start + edge] != keys[span.stop + edge]:
+                break
+            yield Edit(*(range(side.start + shift, side.stop + shift) for side in edit))
+
+
+def _raggedness(old: Code, new: Code, edit: Edit) -> tuple[int, ...]:
+    """Least for whole blocks and statements, that begin on a shallow line."""
+    code, span = (old, edit.removed) if edit.removed else (new, edit.added)
+    depth = lowest = 0
+    for unit in cut(code.units, span):
+        depth += (unit.words == OPEN or unit.directive.startswith("if")) - (
+            unit.words == CLOSE or unit.directive == "endif"
+        )
+        lowest = min(lowest, depth)
+    is_cut = code.unit(span.start - 1).is_head or code.unit(span.start).words == OPEN
+    return -lowest, is_cut, not code.starts_line(span.start), code.width(span.start)

@@ -1,0 +1,95 @@
+"""Whether an edit, at a place in the stable file, has the same bearing on the blocks around it."""
+
+from backporter_executor.resolve.code.pairing import Pairing
+from backporter_executor.resolve.code.units import CLOSE, OPEN, Code
+from backporter_executor.resolve.spans import Edit, cut
+
+_CLAUSES = frozenset({"else", "elif", "except", "finally"})
+_WHOLE_ENDINGS = frozenset(";{}:,)")
+
+
+def is_in_same_block(pairing: Pairing, theirs: int, ours: int) -> bool:
+    """Whether the braces and the #if branches around two positions agree."""
+
+    def agree(i: int, j: int) -> bool:
+        if i < pairing.theirs.start or j < pairing.ours.start:
+            return i < pairing.theirs.start and j < pairing.ours.start
+        return pairing.partner.get(i, j) == j and pairing.origin.get(j, i) == i
+
+    (brace, branch), (our_brace, our_branch) = (
+        pairing.old.enclosing(theirs),
+        pairing.stable.enclosing(ours),
+    )
+    # Upstream may have put under an #if what the stable file always compiles.
+    while branch >= pairing.theirs.start and branch not in pairing.partner:
+        if agree(branch, our_branch) or not pairing.old.units[branch].directive.startswith("if"):
+            break
+        branch = pairing.old.enclosing(branch)[1]
+    return agree(brace, our_brace) and agree(branch, our_branch)
+
+
+def is_kept(pairing: Pairing, new: Code, edit: Edit, target: range) -> bool:
+    """The edit must not come between a head and its body, or take a body over."""
+    old, stable, removed = pairing.old, pairing.stable, edit.removed
+    if is_one_for_one(old, new, edit):
+        return True
+    if old.is_python and not _is_in_same_suite(pairing, new, edit, target):
+        return False
+    return _seams(old, removed) == _seams(stable, target)
+
+
+def is_one_for_one(old: Code, new: Code, edit: Edit) -> bool:
+    """Whether each unit gives way to one of the same sort."""
+
+    def shapes(code: Code, span: range) -> list[object]:
+        if code.is_python:
+            return [(code.width(n), code.units[n].words[-1] == ":") for n in span]
+        return [(u.is_head, u.words == OPEN, u.words == CLOSE) for u in cut(code.units, span)]
+
+    return shapes(old, edit.removed) == shapes(new, edit.added)
+
+
+def _seams(code: Code, span: range) -> tuple[object, ...]:
+    """Whether the unit before leads on into `span`, and whether the one after carries it on."""
+    before, after = code.unit(span.start - 1), code.unit(span.stop)
+    last = before.words[-1]
+    if code.is_python:
+        return last == ":", before.words[0] == "@", after.words[0] in _CLAUSES
+    if not code.is_c:
+        return (last == "\\",)
+    is_whole = before.is_directive or last in _WHOLE_ENDINGS or last.isupper()
+    return before.is_head or not is_whole, after.words[0] in ("else", "{")
+
+
+def _is_in_same_suite(pairing: Pairing, new: Code, edit: Edit, target: range) -> bool:
+    """In Python, the same blocks must be open before the edit, and go on after it."""
+    old, stable, removed = pairing.old, pairing.stable, edit.removed
+    width = new.width(edit.added.start) if edit.added else old.width(removed.start)
+    theirs = [head for head in _heads(old, removed.start) if old.width(head) < width]
+    ours = _heads(stable, target.start)[: len(theirs)]
+    if len(ours) < len(theirs) or not all(
+        pairing.partner.get(i, j) == j and pairing.origin.get(j, i) == i
+        for i, j in zip(theirs, ours, strict=True)
+    ):
+        return False
+    depth = _depth(old, removed.stop)
+    if removed.stop in pairing.partner or depth > len(theirs):
+        return _depth(stable, target.stop) == depth
+    return _depth(stable, target.stop) <= len(theirs)
+
+
+def _heads(code: Code, position: int) -> list[int]:
+    """The heads of the blocks that are open before a unit, outermost first."""
+    heads: list[int] = []
+    width = None
+    for index in reversed(range(position)):
+        if width is None or code.width(index) < width:
+            width = code.width(index)
+            heads += [index] * (code.units[index].words[-1] == ":")
+        if not width:
+            break
+    return heads[::-1]
+
+
+def _depth(code: Code, index: int) -> int:
+    return sum(code.width(head) < code.width(index) for head in _heads(code, index))

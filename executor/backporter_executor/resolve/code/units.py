@@ -1,0 +1,227 @@
+"""A file as a row of units: statements, heads of blocks, braces and directives, or else lines."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from backporter_executor.syntax.source import parse
+
+_HEAD_WORDS = frozenset({"if", "for", "while", "switch"})
+_LINE_BREAK = re.compile(r"(?<!\\)(?<!\\\r)\n")
+_INDENT = re.compile(r"[ \t]*")
+OPEN, CLOSE = ("{",), ("}",)
+
+
+class Unit(NamedTuple):
+    words: tuple[str, ...]
+    tokens: range
+
+    @property
+    def is_brace(self) -> bool:
+        return self.words in (OPEN, CLOSE)
+
+    @property
+    def is_directive(self) -> bool:
+        return self.words[0] == "#"
+
+    @property
+    def is_head(self) -> bool:
+        """Whether it governs the next statement, as `if (x)` does."""
+        first = self.words[0]
+        return first in ("else", "do") or (first in _HEAD_WORDS and self.words[-1] != ";")
+
+    @property
+    def directive(self) -> str:
+        return self.words[1] if self.is_directive and len(self.words) > 1 else ""
+
+
+class Code:
+    """Text has one character for each byte. What lies between tokens, comments too, is a gap."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.source = parse(path, data)
+        self.text = data.decode("latin-1")
+        self.tokens = self.source.tokens
+        self.is_c = self.source.language in ("c", "cpp")
+        self.is_python = self.source.language == "python"
+        cuts = sorted({0, len(self.tokens), *(self._c_cuts() if self.is_c else self._line_cuts())})
+        spans = list(map(range, cuts, cuts[1:]))
+        self.units = [Unit(self.words(span), span) for span in spans]
+        self.keys = self._python_keys() if self.is_python else [unit.words for unit in self.units]
+
+    def words(self, tokens: range) -> tuple[str, ...]:
+        return tuple(token.text for token in self.tokens[tokens.start : tokens.stop])
+
+    def unit(self, index: int) -> Unit:
+        """Past either end of the file stands an empty statement."""
+        return self.units[index] if 0 <= index < len(self.units) else Unit((";",), range(0))
+
+    def first_token(self, index: int) -> int:
+        return self.units[index].tokens.start if index < len(self.units) else len(self.tokens)
+
+    def gap_span(self, token: int) -> range:
+        """Of the text before a token, or after the last."""
+        end = self.tokens[token].start if token < len(self.tokens) else len(self.text)
+        return range(self.tokens[token - 1].end if token else 0, end)
+
+    def gap(self, token: int) -> str:
+        span = self.gap_span(token)
+        return self.text[span.start : span.stop]
+
+    def text_span(self, units: range) -> range:
+        """Of some units, with the gaps before and after them."""
+        first, last = (self.gap_span(self.first_token(n)) for n in (units.start, units.stop))
+        return range(first.start, last.stop)
+
+    def text_of(self, units: range) -> str:
+        span = self.text_span(units)
+        return self.text[span.start : span.stop]
+
+    def line(self, index: int) -> int:
+        return self.tokens[self.first_token(index)].line if index < len(self.units) else self._last
+
+    @cached_property
+    def _last(self) -> int:
+        return self.text.count("\n")
+
+    def starts_line(self, index: int) -> bool:
+        return not index or "\n" in self.gap(self.first_token(index))
+
+    def indent(self, index: int) -> str:
+        """Of the line that a unit starts on."""
+        start = self.gap_span(self.first_token(index)).stop
+        found = _INDENT.match(self.text, self.text.rfind("\n", max(0, start - 1000), start) + 1)
+        return found[0] if found else ""
+
+    def width(self, index: int) -> int:
+        return len(self.indent(index).expandtabs())
+
+    @cached_property
+    def functions(self) -> dict[str, list[range]]:
+        """The units of each function, by name."""
+        lines = [self.line(index) for index in range(len(self.units))]
+        found = defaultdict(list)
+        for each in self.source.functions:
+            span = range(bisect_left(lines, each.start_line), bisect_left(lines, each.end_line + 1))
+            found[each.name].append(span)
+        return dict(found)
+
+    def function_of(self, span: range) -> tuple[str, range] | None:
+        """The innermost function that holds `span`, or both neighbours of an empty one."""
+        ends = (span.start, span.stop - 1) if span else (span.start - 1, span.stop)
+        first, last = (self._owners.get(index) for index in ends)
+        return first if first == last else None
+
+    @cached_property
+    def _owners(self) -> dict[int, tuple[str, range]]:
+        named = [(name, span) for name, spans in self.functions.items() for span in spans]
+        named.sort(key=lambda function: -len(function[1]))
+        return {index: function for function in named for index in function[1]}
+
+    @cached_property
+    def places(self) -> dict[tuple[str, ...], list[int]]:
+        """The units that have each key."""
+        found = defaultdict(list)
+        for index, key in enumerate(self.keys):
+            found[key].append(index)
+        return dict(found)
+
+    def is_optional_brace(self, index: int, within: range) -> bool:
+        """Whether this is one of two braces in `within` around a body of one statement."""
+        opener = self.openers.get(index, index)
+        is_short = self.unit(opener).words == OPEN and self.closers.get(opener) == opener + 2
+        is_within = opener in within and opener + 2 in within
+        return self.is_c and is_short and is_within and self.unit(opener - 1).is_head
+
+    @cached_property
+    def closers(self) -> dict[int, int]:
+        """The unit that closes each `{` and #if."""
+        return self._nesting[0]
+
+    @cached_property
+    def openers(self) -> dict[int, int]:
+        return {closer: opener for opener, closer in self.closers.items()}
+
+    def enclosing(self, position: int) -> tuple[int, int]:
+        """The `{` and the #if branch that are open before a unit, or -1."""
+        return self._nesting[1][position]
+
+    @cached_property
+    def _nesting(self) -> tuple[dict[int, int], list[tuple[int, int]]]:
+        closers, enclosing, braces, branches = {}, [(-1, -1)], [-1], [(-1, -1)]
+        for index, unit in enumerate(self.units):
+            directive = unit.directive if self.is_c else ""
+            if unit.words == OPEN:
+                braces.append(index)
+            elif unit.words == CLOSE and len(braces) > 1:
+                closers[braces.pop()] = index
+            elif directive.startswith("if"):
+                branches.append((index, index))
+            elif directive.startswith("el") and len(branches) > 1:
+                branches[-1] = branches[-1][0], index
+            elif directive == "endif" and len(branches) > 1:
+                closers[branches.pop()[0]] = index
+            enclosing.append((braces[-1], branches[-1][1]))
+        return closers, enclosing
+
+    def _breaks_line(self, token: int) -> bool:
+        gap = self.gap(token)
+        return "\n" in gap and bool(_LINE_BREAK.search(re.sub(r"(?s)/\*.*?\*/", "", gap)))
+
+    def _line_cuts(self) -> Iterator[int]:
+        depth = 0
+        for index, token in enumerate(self.tokens):
+            if not depth and self._breaks_line(index):
+                yield index
+            if self.is_python:
+                depth = _deeper(depth, token.text, "([{", ")]}")
+
+    def _c_cuts(self) -> Iterator[int]:
+        depth, in_directive, first, in_table = 0, False, "", [False]
+        words = [*(token.text for token in self.tokens), ""]
+        for index, word in enumerate(words[:-1]):
+            if (in_directive or word == "#") and (not index or self._breaks_line(index)):
+                in_directive = word == "#"
+                yield index
+            if in_directive:
+                continue
+            if word == "{":
+                is_enum = "enum" in words[max(0, index - 2) : index]
+                in_table.append(in_table[-1] or is_enum or words[index - 1] == "=")
+            elif word == "}" and len(in_table) > 1:
+                in_table.pop()
+            if word in ("{", "}") or (word in _HEAD_WORDS and first != "else"):
+                depth, first = 0, ""
+                yield index
+            depth = _deeper(depth, word, "([", ")]")
+            first = word if word in _HEAD_WORDS or not first else first
+            is_item = word == "," and in_table[-1]
+            if not depth and (
+                is_item or _ends_unit(first, word, words[index + 1], words[index - 1])
+            ):
+                first = ""
+                yield index + 1
+
+    def _python_keys(self) -> list[tuple[str, ...]]:
+        """The words without the quotes, commas and brackets that formatters disagree on."""
+        by_line: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for statement in self.source.statements:
+            by_line[statement.line] += tuple(word for word in statement.words if word.strip())
+        return [by_line[self.line(n)] or unit.words for n, unit in enumerate(self.units)]
+
+
+def _deeper(depth: int, word: str, opening: Sequence[str], closing: Sequence[str]) -> int:
+    return max(0, depth + (word in opening) - (word in closing))
+
+
+def _ends_unit(first: str, word: str, following: str, previous: str) -> bool:
+    if word == ")":
+        return first in _HEAD_WORDS and following != ";"
+    if word == ":":
+        return first in ("case", "default", previous)
+    if word == "else":
+        return following != "if"
+    return word in (";", "{", "}", "do")

@@ -1,0 +1,1 @@
+"""The rules that settle conflicts with no model. Each declines where it is not sure."""

@@ -1,0 +1,39 @@
+"""Declarations: where the stable file has others at the same place, their order does not matter."""
+
+from collections.abc import Sequence
+
+from backporter_executor.resolve.code.pairing import Pairing
+from backporter_executor.resolve.code.units import Code, Unit
+from backporter_executor.resolve.spans import Edit, cut
+from backporter_executor.syntax.c_tokens import is_name
+
+RULE = "any-order"
+MESSAGE = "the stable file has declarations of its own at this place; the fix's went beside them"
+
+
+def allows(pairing: Pairing, new: Code, edit: Edit, between: range) -> bool:
+    """Whether the insertion only declares things, among stable units `between` that do the same."""
+    added, ours = cut(new.units, edit.added), cut(pairing.stable.units, between)
+    if new.is_python:
+        return all(unit.words[0] in ("import", "from") for unit in (*added, *ours))
+    if not new.is_c:
+        return False
+    if pairing.old.function_of(edit.removed):
+        return all(map(_is_plain_variable, (*added, *ours)))
+    # The items of an enum or a table take their values from their order.
+    return not between or new.units[edit.added[-1]].words[-1] != ","
+
+
+def choose(new: Code, edit: Edit, spots: Sequence[range]) -> range:
+    """The first place, unless upstream's blank lines tie the insertion to what follows."""
+    above, below = (new.gap(new.first_token(n)) for n in (edit.added.start, edit.added.stop))
+    return spots[-1] if above.count("\n") > 1 >= below.count("\n") else spots[0]
+
+
+def _is_plain_variable(unit: Unit) -> bool:
+    """Such as `size_t n = 0;`, which calls nothing and reads no other variable."""
+    declarator, _, value = " ".join(unit.words[:-1]).partition(" = ")
+    names = declarator.replace("*", "").split()
+    is_constant = all(word.isupper() or not is_name(word) for word in value.split())
+    is_declaration = len(names) > 1 and all(name.isidentifier() for name in names)
+    return is_declaration and is_constant and names[0] not in ("return", "goto")

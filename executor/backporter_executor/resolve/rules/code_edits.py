@@ -1,0 +1,163 @@
+"""Placing upstream's edits to the code one by one, with the rules that each of them needs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from backporter_executor.resolve.code.edits import code_edits
+from backporter_executor.resolve.code.pairing import Pairing, similar_pairs
+from backporter_executor.resolve.code.style import Style
+from backporter_executor.resolve.code.units import Code
+from backporter_executor.resolve.code.writing import Draft, Word, write
+from backporter_executor.resolve.rules import (
+    any_order,
+    braces,
+    drifted,
+    neighbours,
+    reformat,
+    renames,
+    same_statement,
+    scopes,
+)
+from backporter_executor.resolve.spans import Edit, cut
+from backporter_executor.syntax.align import align, gaps
+
+Reason = tuple[str, str]  # a rule's name, and what it did
+
+
+@dataclass(frozen=True)
+class Placed:
+    edit: Edit
+    target: range  # the stable units
+    text: str  # what replaces them and the gaps around them
+    reasons: Sequence[Reason]
+    is_sure: bool
+
+
+def place_edits(old: Code, new: Code, stable: Code) -> Iterator[Placed | None]:
+    """Each edit in its place, or None for one that has none."""
+    all_edits = code_edits(old, new)
+    placer = _Placer(old, new, stable, all_edits)
+    for scope, edits in scopes.grouped(old, stable, all_edits):
+        pairing = Pairing(old, stable, scope.theirs, scope.ours, [e.removed for e in edits])
+        for edit in braces.widened(pairing, new, edits):
+            placed = placer.place(pairing, edit, scope.note)
+            is_held = pairing.is_held(edit.removed)
+            if not is_held and (block := scopes.moved_block(old, stable, scope, edit)):
+                nearby = Pairing(old, stable, block.theirs, block.ours, [edit.removed])
+                beside = nearby.around(edit.removed, 2)
+                if nearby.is_held(edit.removed) and all(map(nearby.is_exact, beside)):
+                    placed = placer.place(nearby, edit, block.note) or placed
+            yield placed
+
+
+class _Placer:
+    def __init__(self, old: Code, new: Code, stable: Code, edits: Sequence[Edit]) -> None:
+        self._shifted = _shifted(old, new, edits)
+        self._old, self._new, self._stable = old, new, stable
+        self._style = Style(stable)
+        self._renames: dict[Pairing, dict[str, str]] = {}
+
+    def place(self, pairing: Pairing, edit: Edit, note: str) -> Placed | None:
+        if not pairing.ours and pairing.stable.units:
+            return None
+        if not (place := neighbours.find_place(pairing, self._new, edit)):
+            return None
+        names = self._names(pairing, edit)
+        sources = dict(_sources(self._old, self._new, edit))
+        sources |= {
+            n: i
+            for n in edit.added
+            if (i := self._shifted.get(n, -1)) in pairing.partner and not pairing.is_exact(i)
+        }
+        units = []
+        for index in edit.added:
+            ours = pairing.partner.get(sources.get(index, -1))
+            if (words := _words(pairing, self._new, index, ours, names)) is None:
+                return None
+            units.append((words, ours))
+        unlike = [i for i in edit.removed if i in pairing.partner and not _same(pairing, i, names)]
+        dropped = sorted(set(unlike).difference(sources.values(), self._shifted.values()))
+        is_restyled = reformat.is_reformatted(pairing, edit.removed)
+        applied = {
+            (scopes.RULE, note): note,
+            (renames.RULE, renames.message(names)): names,
+            (same_statement.RULE, same_statement.MESSAGE): len(unlike) > len(dropped),
+            (drifted.RULE, drifted.MESSAGE): dropped,
+            (any_order.RULE, any_order.MESSAGE): place.is_chosen,
+            (reformat.RULE, reformat.MESSAGE): is_restyled,
+        }
+        reasons = [reason for reason, applies in applied.items() if applies]
+        if not reasons and not self._has_same_neighbours(edit.removed, place.target):
+            reasons = [(neighbours.RULE, neighbours.MESSAGE)]
+        draft = Draft(pairing, self._new, edit, place.target, units)
+        text = write(draft, self._style if is_restyled else None)
+        is_sure = place.is_sure and drifted.may_remove(pairing, edit.removed, dropped)
+        return Placed(edit, place.target, text, reasons, is_sure)
+
+    def _names(self, pairing: Pairing, edit: Edit) -> dict[str, str]:
+        """The renames that bear on `edit`. Its function shows some, and the whole file others."""
+        if pairing not in self._renames:
+            self._renames[pairing] = renames.find_renames(pairing)
+        units = *cut(self._old.units, edit.removed), *cut(self._new.units, edit.added)
+        words = dict.fromkeys(word for unit in units for word in unit.words)
+        known = self._renames[pairing]
+        if any(word in self._upstreams_own and word not in known for word in words):
+            known = self._file_renames | known
+        return {word: known[word] for word in words if word in known}
+
+    @cached_property
+    def _upstreams_own(self) -> frozenset[str]:
+        return self._old.source.names - self._stable.source.names
+
+    @cached_property
+    def _file_renames(self) -> dict[str, str]:
+        theirs, ours = range(len(self._old.units)), range(len(self._stable.units))
+        return renames.find_renames(Pairing(self._old, self._stable, theirs, ours, edits=[]))
+
+    def _has_same_neighbours(self, removed: range, target: range) -> bool:
+        return all(
+            self._old.unit(i).words == self._stable.unit(j).words
+            for step in (0, 1)
+            for i, j in (
+                (removed.start + ~step, target.start + ~step),
+                (removed.stop + step, target.stop + step),
+            )
+        )
+
+
+def _shifted(old: Code, new: Code, edits: Sequence[Edit]) -> dict[int, int]:
+    """Each added unit that is a removed one in another place."""
+    removed = {i for edit in edits for i in edit.removed}
+    found = ((n, old.places.get(new.keys[n], [])) for edit in edits for n in edit.added)
+    return {n: places[0] for n, places in found if len(places) == 1 and places[0] in removed}
+
+
+def _sources(old: Code, new: Code, edit: Edit) -> Iterator[tuple[int, int]]:
+    """Each added unit that is a removed one, as it was or changed."""
+    before, after = cut(old.keys, edit.removed), cut(new.keys, edit.added)
+    equal = align(before, after)
+    yield from ((edit.added[n], edit.removed[i]) for i, n in equal)
+    for a, b in gaps(equal, len(before), len(after)):
+        alike = [(0, 0)] if len(a) == len(b) == 1 else similar_pairs(cut(before, a), cut(after, b))
+        yield from ((edit.added[b[n]], edit.removed[a[i]]) for i, n in alike)
+
+
+def _same(pairing: Pairing, index: int, names: Mapping[str, str]) -> bool:
+    renamed = tuple(names.get(word, word) for word in pairing.old.keys[index])
+    return renamed == pairing.stable.keys[pairing.partner[index]]
+
+
+def _words(
+    pairing: Pairing, new: Code, index: int, ours: int | None, names: Mapping[str, str]
+) -> Sequence[Word] | None:
+    """What the added unit `index` becomes, given the stable unit that it continues."""
+    unit = new.units[index]
+    pairs = zip(unit.words, unit.tokens, strict=True)
+    theirs = [Word(names.get(word, word), new=token) for word, token in pairs]
+    if ours is None:
+        return theirs
+    origin = pairing.origin[ours]
+    files = pairing.old, new, pairing.stable
+    merged = same_statement.merge_words(files, (origin, index, ours), names)
+    return merged or (theirs if _same(pairing, origin, names) else None)

@@ -1,0 +1,80 @@
+"""Comments: an edit that changes no code, and has no place, is left out."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from backporter_executor.fixes.diff import Hunk
+from backporter_executor.resolve.markers import Sides
+from backporter_executor.resolve.merge import Piece, side_of
+from backporter_executor.syntax.source import Source, parse
+
+RULE = "comments"
+MESSAGE = "left out a change to comments or layout alone, as those lines differ here"
+
+_INSIDE_COMMENT = re.compile(
+    rb"(?:(?!/\*).)*?\*/|(?:[ \t]*(?:\*+(?:[ \t][^\n]*)?)?\r?\n)+\Z", re.DOTALL
+)
+
+
+def same_code(path: str, one: Sequence[bytes], other: Sequence[bytes]) -> bool:
+    """Whether two versions of a file differ in comments and layout alone."""
+    return one == other or _code(parse(path, b"".join(one))) == _code(parse(path, b"".join(other)))
+
+
+def is_about_comments(path: str, hunk: Hunk) -> bool:
+    """As `same_code`, for a few lines that may begin inside a comment."""
+    is_c = parse(path, b"").language in ("c", "cpp")
+    opening = [b"/*"] * bool(is_c and _INSIDE_COMMENT.match(b"".join(hunk.old)))
+    return same_code(path, opening + hunk.old, opening + hunk.new)
+
+
+def tidies_other_code(sides: Sides) -> bool:
+    """Whether upstream respaces a statement that the stable file lacks: a sign of a missing fix."""
+
+    def squeezed(lines: Iterable[bytes]) -> set[bytes]:
+        return {b"".join(line.split()) for line in lines}
+
+    base, theirs = ({line.strip() for line in side} for side in (sides.base, sides.theirs))
+    respaced = squeezed(base - theirs) & squeezed(theirs - base)
+    ours = b"".join(b"".join(sides.ours).split())
+    return any(line.endswith(b";") and line not in ours for line in respaced)
+
+
+def without_comment_regions(path: str, pieces: Sequence[Piece]) -> list[Piece]:
+    """`pieces` with the stable side in place of each region where upstream changes no code."""
+    if not any(isinstance(piece, Sides) for piece in pieces):
+        return list(pieces)
+    before, after = (_code_by_region(path, pieces, side) for side in ("base", "theirs"))
+    kept: list[Piece] = []
+    for n, piece in enumerate(pieces):
+        if isinstance(piece, Sides) and before[n] == after[n] and not tidies_other_code(piece):
+            kept += piece.ours
+        else:
+            kept.append(piece)
+    return kept
+
+
+def _code(source: Source) -> object:
+    statements = [(each.words, each.depth) for each in source.statements]
+    return statements, [t.text for t in source.tokens if source.language in ("c", "cpp")]
+
+
+def _code_by_region(path: str, pieces: Sequence[Piece], side: str) -> dict[int, object]:
+    lines, spans = side_of(pieces, side)
+    source = parse(path, b"".join(lines))
+    found: dict[int, object] = {}
+    for n, span in spans.items():
+        # A string may begin on an earlier line.
+        first = bisect_left(source.tokens, span.start + 1, key=lambda token: token.end_line)
+        tokens = source.tokens[
+            first : bisect_left(source.tokens, span.stop + 1, key=lambda t: t.line)
+        ]
+        if source.language in ("c", "cpp"):
+            found[n] = [token.text for token in tokens], sum(b"\\\n" in lines[i] for i in span)
+        else:
+            numbers = sorted(
+                {i for t in tokens for i in range(t.line - 1, t.end_line) if i in span}
+            )
+            found[n] = [lines[i].rstrip() for i in numbers]
+    return found

@@ -1,0 +1,27 @@
+"""Docs, changelogs and tests: where they conflict, the stable side stays and the fix goes on."""
+
+from backporter_executor.path_kinds import PathKind
+from backporter_executor.resolve.file_merge import Merged, Text
+from backporter_executor.resolve.merge import Versions, side_of
+from backporter_executor.resolve.model import Adaptation
+from backporter_executor.resolve.tasks import Task
+
+_MESSAGES = {
+    "docs": "left out a change to the documentation that does not fit here",
+    "changelog": "left out an entry for upstream's changelog",
+    "test": "left out the change to this test, which does not fit here",
+}
+
+
+KINDS = frozenset[PathKind]({"test", "docs", "changelog"})
+
+
+def settle_prose(kind: PathKind, path: str, _: Versions, text: Text) -> Text:
+    """What merges is kept. No rule can tell where a paragraph or an entry belongs."""
+    lines = side_of(text.pieces, "ours")[0]
+    return Text(lines, adaptations=[Adaptation(kind, path, _MESSAGES[kind])])
+
+
+def leave_out(kind: PathKind, task: Task) -> Merged:
+    """The stable file as it is. Half of the change to a test would not even build."""
+    return Merged(task.stable, None, [Adaptation(kind, task.change.new_path, _MESSAGES[kind])])

@@ -1,0 +1,68 @@
+"""Moved functions and blocks: an edit is looked for where the code around it has gone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from backporter_executor.resolve.code.units import Code
+from backporter_executor.resolve.spans import Edit, cut
+
+RULE = "moved-code"
+_LEAST_WORDS = 16
+_REACH = 6  # units
+
+
+class Scope(NamedTuple):
+    """A stretch of upstream's units, and the stable ones that it is compared with."""
+
+    theirs: range
+    ours: range
+    note: str = ""  # for a reviewer, where the code is not under the same name or in the same order
+
+
+def grouped(old: Code, stable: Code, edits: Sequence[Edit]) -> Iterator[tuple[Scope, list[Edit]]]:
+    """Edits by their function. Those whose function the stable file lacks get an empty scope."""
+    groups = defaultdict(list)
+    for edit in edits:
+        function = old.function_of(edit.removed)
+        namesakes = stable.functions.get(function[0], []) if function else []
+        is_ambiguous = function and namesakes and len(namesakes + old.functions[function[0]]) > 2
+        groups[None if is_ambiguous else function].append(edit)
+    for function, group in groups.items():
+        if not function:
+            yield Scope(range(len(old.units)), range(len(stable.units))), group
+        elif namesakes := stable.functions.get(function[0], []):
+            yield Scope(function[1], namesakes[0]), group
+        else:
+            yield _under_another_name(old, stable, *function), group
+
+
+def _under_another_name(old: Code, stable: Code, name: str, span: range) -> Scope:
+    """The stable function that has far more of these units than any other, and than upstream's."""
+    shared: Counter[tuple[str, range]] = Counter()
+    for key in {key for key in cut(old.keys, span) if len(key) > 3}:
+        owners = {old.function_of(range(i, i + 1)) for i in old.places[key]}
+        names = {owner[0] for owner in owners if owner}
+        for owner in {stable.function_of(range(j, j + 1)) for j in stable.places.get(key, ())}:
+            if owner and owner[0] not in names:
+                shared[owner] += len(key)
+    sizes = [size for _, size in shared.most_common(2)] + [0, 0]
+    if sizes[0] < max(_LEAST_WORDS, 2 * sizes[1]):
+        return Scope(span, range(0))
+    other, ours = shared.most_common(1)[0][0]
+    return Scope(span, ours, f"the code of upstream's {name} is in {other} here")
+
+
+def moved_block(old: Code, stable: Code, scope: Scope, edit: Edit) -> Scope | None:
+    """The surroundings of the nearest unit that each side has once, if they changed order."""
+    near = range(edit.removed.start - _REACH, edit.removed.stop + _REACH)
+    near = range(max(near.start, scope.theirs.start), min(near.stop, scope.theirs.stop))
+    for index in sorted(near, key=lambda i: abs(i - edit.removed.start)):
+        theirs = [i for i in old.places[old.keys[index]] if i in scope.theirs]
+        ours = [j for j in stable.places.get(old.keys[index], ()) if j in scope.ours]
+        if len(theirs) == len(ours) == 1 and len(old.keys[index]) > 3:
+            shift = ours[0] - index
+            start, stop = near.start + shift - _REACH, near.stop + shift + _REACH
+            around = range(max(start, scope.ours.start), min(stop, scope.ours.stop))
+            return Scope(near, around, scope.note or "the code stands in another order here")
+    return None

@@ -1,0 +1,114 @@
+"""Settling a file's conflicts: rules place what edits they can, and Git merges the rest again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from backporter_executor.git.store import Store
+from backporter_executor.resolve.code.units import Code
+from backporter_executor.resolve.file_merge import Text
+from backporter_executor.resolve.markers import Sides
+from backporter_executor.resolve.merge import Piece, Versions, merge, regions_of, side_of
+from backporter_executor.resolve.model import Adaptation, Suggestion
+from backporter_executor.resolve.rules import comments, neighbours
+from backporter_executor.resolve.rules.code_edits import Placed, Reason, place_edits
+from backporter_executor.resolve.spans import cut, differences
+from backporter_executor.syntax.source import MAX_SOURCE_BYTES
+from backporter_executor.textfile import split_lines, view
+
+_LINES_NAMED = 5
+
+
+def settle(store: Store, path: str, versions: Versions, text: Text) -> Text:
+    """`text` is Git's merge of `versions`, with conflicts."""
+    strays = [stray for stray in text.strays if not comments.is_about_comments(path, stray.hunk)]
+    notes = [Adaptation(comments.RULE, path, comments.MESSAGE)] * (len(strays) < len(text.strays))
+    if regions_of(text.pieces):
+        text = _settle_regions(store, path, versions, text.pieces)
+    return replace(text, strays=strays, adaptations=[*text.adaptations, *notes])
+
+
+def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequence[Piece]) -> Text:
+    contents = [b"".join(side) for side in (versions.old, versions.new, versions.stable)]
+    if max(map(len, contents)) > MAX_SOURCE_BYTES:
+        return Text(pieces)
+    old, new, stable = (Code(path, content) for content in contents)
+
+    def applied(edits: Sequence[Placed]) -> Versions:
+        """The versions in which these edits are no longer a difference."""
+        theirs = ((each.edit.removed, new.text_of(each.edit.added)) for each in edits)
+        ours = ((each.target, each.text) for each in edits)
+        return Versions(_spliced(old, theirs), versions.new, _spliced(stable, ours))
+
+    edits = list(place_edits(old, new, stable))
+    placed = _apart([each for each in edits if each])
+    sure = [each for each in placed if each.is_sure]
+    rest = applied(sure)
+    merged = merge(store, rest) if sure else pieces
+    notes = list(_notes(path, stable, sure))
+    if len(sure) == len(edits) and not any(map(comments.tidies_other_code, regions_of(merged))):
+        # Only comments are left. Half of an edit to one could turn code into comment.
+        lines = side_of(merged, "ours")[0]
+        left: Sequence[Piece] = (
+            lines if comments.same_code(path, lines, rest.stable) else rest.stable
+        )
+    else:
+        left = comments.without_comment_regions(path, merged)
+    if left != merged:
+        notes.append(Adaptation(comments.RULE, path, comments.MESSAGE))
+    if not notes and len(regions_of(left)) < len(regions_of(pieces)):
+        notes.append(Adaptation(neighbours.RULE, path, neighbours.MESSAGE))
+    if len(placed) == len(sure) or not regions_of(left):
+        return Text(left, (), notes)
+    rule = next((each.reasons[0][0] for each in placed if each.reasons and not each.is_sure), "")
+    return Text(
+        left,
+        (),
+        notes,
+        list(_suggestions(rule or neighbours.RULE, left, merge(store, applied(placed)))),
+    )
+
+
+def _apart(placed: Sequence[Placed]) -> list[Placed]:
+    """Those whose stable text is theirs alone. Two that meet share the gap between them."""
+    ordered = sorted(placed, key=lambda each: (each.target.start, each.target.stop))
+    meeting = [(a, b) for a, b in pairwise(ordered) if a.target.stop >= b.target.start]
+    crowded = {each.edit for pair in meeting for each in pair}
+    return [each for each in ordered if each.edit not in crowded]
+
+
+def _spliced(code: Code, replacements: Iterable[tuple[range, str]]) -> list[bytes]:
+    parts, done = [], 0
+    for units, text in sorted(replacements, key=lambda each: each[0].start):
+        span = code.text_span(units)
+        parts += [code.text[done : span.start], text]
+        done = span.stop
+    text = "".join([*parts, code.text[done:]])
+    return split_lines((text if text.endswith("\n") or not text else text + "\n").encode("latin-1"))
+
+
+def _notes(path: str, stable: Code, placed: Sequence[Placed]) -> Iterator[Adaptation]:
+    lines: dict[Reason, list[str]] = defaultdict(list)
+    for each in placed:
+        for reason in each.reasons:
+            lines[reason].append(str(stable.line(each.target.start)))
+    for (rule, message), numbers in lines.items():
+        more = f" and {len(numbers) - _LINES_NAMED} more" * (len(numbers) > _LINES_NAMED)
+        where = f"line{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LINES_NAMED])}{more}"
+        yield Adaptation(rule, path, f"{where}: {message}")
+
+
+def _suggestions(rule: str, left: Sequence[Piece], bolder: Sequence[Piece]) -> Iterator[Suggestion]:
+    """What each region of `left` becomes in the merge that took the unsure edits as well."""
+    (lines, spans), result = side_of(left, "ours"), side_of(bolder, "ours")[0]
+    unsettled = {x for sides in regions_of(bolder) for x in set(sides.theirs) ^ set(sides.base)}
+    edits = differences(lines, result)
+    for index, span in spans.items():
+        sides = left[index]
+        assert isinstance(sides, Sides)
+        inside = [e for e in edits if span.start <= e.removed.start and e.removed.stop <= span.stop]
+        if inside and not unsettled & (set(sides.theirs) ^ set(sides.base)):
+            start = inside[0].added.start - (inside[0].removed.start - span.start)
+            stop = inside[-1].added.stop + (span.stop - inside[-1].removed.stop)
+            yield Suggestion(rule, view(sides.theirs), view(cut(result, range(start, stop))))

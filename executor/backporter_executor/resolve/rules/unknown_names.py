@@ -1,0 +1,78 @@
+"""A guard on all rules: code that uses a name which the stable tree lacks is not settled."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from backporter_executor.assurance.lookup import Lack, Lookup
+from backporter_executor.assurance.names import lacking_names
+from backporter_executor.assurance.versions import Stable, UnreadableError, Upstream, read_source
+from backporter_executor.fixes.model import Change
+from backporter_executor.git.objects import Entry
+from backporter_executor.git.search import grep
+from backporter_executor.git.store import Store
+from backporter_executor.resolve.file_merge import Merged, conflict_of, marker_size_for
+from backporter_executor.resolve.markers import Sides
+from backporter_executor.resolve.merge import Piece
+from backporter_executor.resolve.saved_form import SavedForm
+from backporter_executor.resolve.spans import Edit, cut, differences
+from backporter_executor.resolve.tasks import Task
+from backporter_executor.textfile import TextFile
+
+_NAMED = 5
+
+
+def find(
+    store: Store, changes: Sequence[Change], trees: tuple[str, str], upstream_tree: str | None
+) -> Iterator[tuple[str, list[Lack]]]:
+    """Each file that uses such names after the fix and did not before, with the uses."""
+    files = list(_files(store, changes, *trees))
+    lookup = Lookup(store, *trees, files)
+    for file in files:
+        lacks = lacking_names(lookup, file)
+        if lacks and upstream_tree:
+            # A name that is new to upstream too comes from a library, and proves no drift.
+            names = [lack.name.strip('"') for lack in lacks]
+            hits = grep(store, upstream_tree, names, whole_words=True, limit=1 << 20)[0]
+            lacks = [x for x, n in zip(lacks, names, strict=True) if any(n in h.text for h in hits)]
+        if lacks:
+            yield file.path, lacks
+
+
+def reopen(store: Store, task: Task, result: Entry | None, lacks: Sequence[Lack]) -> Merged:
+    """The file `result` with a conflict at each edit that uses such a name."""
+    assert result
+    ours, theirs = (TextFile.parse(store.read(e.oid) if e else b"") for e in (task.stable, result))
+    form = SavedForm.of(theirs)
+    lines = [lack.line for lack in lacks]
+    pieces = _marked(form.lines(ours, form), form.lines(theirs, form), lines)
+    size = marker_size_for(pieces)
+    reason = "; ".join(f"{lack.name} {lack.reason}" for lack in lacks[:_NAMED])
+    conflict = replace(conflict_of(task, "content"), marker_size=size, reason=reason)
+    return Merged(replace(result, oid=store.write_blob(form.write(pieces, size))), conflict)
+
+
+def _files(store: Store, changes: Sequence[Change], before: str, after: str) -> Iterator[Stable]:
+    for path, change in {change.new_path: change for change in changes}.items():
+        entries = store.entry(before, change.path), store.entry(after, path)
+        try:
+            if entries[0] != entries[1]:
+                upstreams = tuple(Upstream.read(store, c) for c in changes if c.new_path == path)
+                sources = [read_source(store, path, entry) for entry in entries]
+                yield Stable(sources[0], sources[1], upstreams)
+        except UnreadableError:
+            continue
+
+
+def _marked(stable: Sequence[bytes], result: Sequence[bytes], lines: Sequence[int]) -> list[Piece]:
+    """`result` with a region for each edit that holds one of `lines`, counted from 1."""
+    edits = differences(stable, result)
+    regions = {}
+    for index in (min(max(line, 1), len(result)) - 1 for line in lines):
+        # A line that the fix does not touch may need a name that it takes away.
+        edit: Edit | None = next((each for each in edits if index in each.added), None)
+        span = edit.added if edit else range(index, index + 1)
+        regions[span] = cut(stable, edit.removed) if edit else cut(result, span)
+    pieces: list[Piece] = list(result)
+    for span in sorted(regions, key=lambda span: -span.start):
+        pieces[span.start : span.stop] = [Sides(regions[span], regions[span], cut(result, span))]
+    return pieces
