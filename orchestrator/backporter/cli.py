@@ -26,6 +26,7 @@ COMMANDS = {
     "resume": Command(
         "go on with a run that was interrupted or suspended", "backporter resume out --approve"
     ),
+    "merge": Command("join the results of a batch's shards", "backporter merge results/shard-*"),
     "demo": Command("backport the fix of a small flawed program", "backporter demo"),
     "doctor": Command(
         "say what works here, and how to mend what does not", "backporter doctor --model qwen3"

@@ -18,6 +18,17 @@ def child_environment(*more: str) -> dict[str, str]:
     }
 
 
+def bitbake_environment() -> dict[str, str]:
+    """What the user's own BitBake would see. Only the fetch step gets the proxies and the agent."""
+    passed = os.environ.get("BB_ENV_PASSTHROUGH_ADDITIONS", "").split()
+    wanted = {"PATH", "HOME", "SSH_AUTH_SOCK", *passed}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in wanted or name.lower().endswith("_proxy")
+    }
+
+
 def xdg_folder(kind: str) -> Path:
     """Our folder of the STATE or CACHE kind."""
     base = Path(os.environ.get(f"XDG_{kind}_HOME", ""))

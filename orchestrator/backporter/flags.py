@@ -60,6 +60,7 @@ def add_fix_arguments(parser: argparse.ArgumentParser) -> None:
         "repeat it for a series, oldest first",
         **_MANY,
     )
+    add("--prerequisite", type=filled, metavar="FIX", help="goes first, with no CVE tag", **_MANY)
     add("--cve-id", type=cve_id, metavar="ID", help="the flaw that it mends", **_MANY)
     add("--mainline-parent", type=positive, metavar="N", help="for a merge: the parent, from 1")
     add("--offline", help="never download a patch", **_SWITCH)
@@ -70,6 +71,14 @@ def add_workspace_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workspace").add_argument
     add("--repo", type=filled, metavar="DIR", help="the Git repository to backport onto")
     add("--upstream", type=filled, metavar="DIR", help="a clone or mirror that holds the fix")
+    add("--mirror-dir", type=filled, metavar="DIR", help="mirrors, named as recipe or repository")
+
+    add = parser.add_argument_group("Yocto").add_argument
+    add("--recipe", type=filled, metavar="NAME", help="the recipe to backport onto")
+    add("--build-dir", type=filled, metavar="DIR", help="the build directory ($BUILDDIR)")
+    add("--meta-layer", type=filled, metavar="DIR", help="the layer to commit to (the recipe's)")
+    add("--bbappend", help="write an append and leave the recipe alone", **_SWITCH)
+    add("--ptest", help="compare the recipe's ptest before and after", **_SWITCH)
 
     add = parser.add_argument_group("checks").add_argument
     add("--build", type=filled, metavar="CMD", help="a shell line that builds the source")

@@ -1,10 +1,16 @@
 """What one job is to do."""
 
 import argparse
+import contextlib
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from backporter import environment
+from backporter.errors import UsageError
+from backporter.fix_urls import parse_fix_url
 from backporter.target import allowed_paths
 
 
@@ -36,6 +42,7 @@ class JobSpec:
     mirror_names: tuple[str, ...] = ()
     strip_prefix: str | None = None
     path_map: dict[str, str] = field(default_factory=dict)
+    candidates: tuple[str, ...] = ()
 
     offline: bool = False
     argv: tuple[str, ...] = ()  # of the command that asked for it, to suggest a changed one
@@ -44,8 +51,12 @@ class JobSpec:
     def from_args(cls, args: argparse.Namespace, repo: str | None = None) -> Self:
         """From the options of `add_job_arguments`, and of `add_fix_arguments` if there are any."""
         given = vars(args)
+        earlier = dict.fromkeys(given.get("prerequisite", ()))
+        arguments = list(earlier | dict.fromkeys(given.get("fix", ())))
         return cls(
-            fixes=tuple(map(Fix, dict.fromkeys(given.get("fix", ())))),
+            fixes=tuple(Fix(each, prerequisite=each in earlier) for each in arguments),
+            recipe=args.recipe,
+            mirror_names=mirror_names(args.recipe or Path(repo or "").name, arguments),
             cve_ids=tuple(dict.fromkeys(given.get("cve_id", ()))),
             mainline_parent=given.get("mainline_parent"),
             onto=args.onto,
@@ -61,3 +72,12 @@ class JobSpec:
             offline=given.get("offline", False),
             argv=tuple(args.argv) if given.get("fix") else (),
         )
+
+
+def mirror_names(project: str, urls: Iterable[str]) -> tuple[str, ...]:
+    """What a mirror may be called: after the recipe or folder, or the repository in a URL."""
+    names = [project, project.removeprefix("nativesdk-").removesuffix("-native")]
+    for url in urls:
+        with contextlib.suppress(UsageError):
+            names.append(parse_fix_url(url).repository)
+    return tuple(name for name in dict.fromkeys(names) if re.fullmatch(r"\w[\w.+-]*", name))

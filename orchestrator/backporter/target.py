@@ -9,15 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from backporter.environment import bitbake_environment
 from backporter.errors import UsageError
 from backporter.providers.redact import Redactor
 
 PRIVATE_WORKSPACE = "local"
 
+_YOCTO_OPTIONS = ("build_dir", "meta_layer", "bbappend", "ptest")
 # Options that are the operator's to set. We are the operator only of a private executor.
 _OPERATOR_OPTIONS = (
     *("repo", "upstream", "build", "no_build", "test", "reproducer", "generated", "stage_exclude"),
     *("sandbox", "sandbox_read", "sandbox_env", "check_timeout", "check_memory"),
+    *("mirror_dir", *_YOCTO_OPTIONS),
 )
 _TLS_OPTIONS = ("tls_ca", "tls_cert", "tls_key")
 
@@ -71,14 +74,36 @@ def _refuse(args: argparse.Namespace, names: tuple[str, ...], reason: str) -> No
 
 
 def _source(args: argparse.Namespace) -> dict[str, Any]:
-    if not args.repo:
-        raise UsageError("give --repo DIR, or --executor ADDRESS with --workspace ID")
+    mirrors = {
+        "upstream": args.upstream and folder(args.upstream, "--upstream"),
+        "mirror_dir": args.mirror_dir and folder(args.mirror_dir, "--mirror-dir"),
+    }
+    if args.repo:
+        return _repository(args) | mirrors
+    if args.recipe or args.build_dir or getattr(args, "cve_info", None):
+        return _build_directory(args) | mirrors
+    raise UsageError("give --repo DIR, --recipe NAME, or --executor ADDRESS with --workspace ID")
+
+
+def _repository(args: argparse.Namespace) -> dict[str, Any]:
+    _refuse(args, ("recipe", *_YOCTO_OPTIONS), "is for a Yocto build, not for --repo")
     if bool(args.build) == args.no_build:
         raise UsageError("give either --build CMD or --no-build")
+    return {"repo": folder(args.repo, "--repo"), "build": args.build or False}
+
+
+def _build_directory(args: argparse.Namespace) -> dict[str, Any]:
+    _refuse(args, ("build",), "is for --repo: BitBake builds a recipe")
+    if not (build_dir := args.build_dir or os.environ.get("BUILDDIR")):
+        raise UsageError("there is no Yocto build environment: source oe-init-build-env first")
+    offline = {"BB_NO_NETWORK": "1"} if getattr(args, "offline", False) else {}
     return {
-        "repo": folder(args.repo, "--repo"),
-        "upstream": args.upstream and folder(args.upstream, "--upstream"),
-        "build": args.build or False,
+        "build_dir": folder(build_dir, "--build-dir" if args.build_dir else "BUILDDIR"),
+        "build": False if args.no_build else None,
+        "meta_layer": args.meta_layer and folder(args.meta_layer, "--meta-layer"),
+        "bbappend": args.bbappend,
+        "ptest": args.ptest,
+        "bitbake_env": bitbake_environment() | offline,
     }
 
 

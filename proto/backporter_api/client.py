@@ -42,10 +42,14 @@ class Executor:
         return reply
 
     def look_up(
-        self, workspace: str, revisions: Sequence[str], mirror_names: Sequence[str] = ()
+        self,
+        workspace: str,
+        revisions: Sequence[str],
+        mirror_names: Sequence[str] = (),
+        onto: str = "",
     ) -> list[pb.Revision]:
         request = pb.LookUpRevisionsRequest(
-            workspace=workspace, revisions=revisions, mirror_names=mirror_names
+            workspace=workspace, revisions=revisions, mirror_names=mirror_names, onto=onto
         )
         found = list(self._channel.call(METHODS["LookUpRevisions"], request).revisions)
         if len(found) != len(revisions):

@@ -6,6 +6,7 @@ from backporter_executor.assurance.compare import compare
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Change
 from backporter_executor.history.followups import later_commits
+from backporter_executor.job.candidates import candidate_findings
 from backporter_executor.job.step import Step
 
 MAX_FINDINGS = 100
@@ -15,7 +16,9 @@ def judge(step: Step) -> tuple[Finding, ...]:
     """The findings, those about the code first. Worked out once for each set of commits."""
     findings = step.state.findings
     if findings is None:
-        found = dict.fromkeys([*_differences(step), *_series_findings(step), *_later_commits(step)])
+        sources = _differences, _series_findings, candidate_findings, _later_commits
+        of_work = (finding for source in sources for finding in source(step))
+        found = dict.fromkeys([*step.spec.base.findings, *of_work])
         findings = tuple(sorted(found, key=lambda each: not each.about_code))[:MAX_FINDINGS]
         step.update(findings=findings)
     return findings

@@ -21,6 +21,7 @@ from backporter_executor.job.revisions import fix_from_commit
 from backporter_executor.job.state import FixState, Spec, State
 from backporter_executor.job.step import Resources
 from backporter_executor.workspaces.kinds import workspace_at
+from backporter_executor.workspaces.lookup import MAX_REVISIONS
 from backporter_executor.workspaces.mirrors import find_commit, mirrors_of
 from backporter_executor.workspaces.model import Site, Workspace
 
@@ -39,8 +40,8 @@ def open_resources(
     mirrors = _mirrors(site)
     with contextlib.ExitStack() as undo:
         workspace = undo.enter_context(contextlib.closing(workspace_at(site)))
-        committer = _committer(request, workspace)
         base = workspace.prepare(watch)
+        committer = _committer(request, workspace)
         repositories = [*mirrors, workspace.repository]
         store = Store.create(site.job_dir / "git", repositories)
         undo.callback(store.close)
@@ -63,8 +64,9 @@ def open_resources(
         )
         checker = undo.enter_context(contextlib.closing(workspace.checker(store, base)))
         job = Resources(spec, site, workspace, mirrors, store, checker)
-        pending: tuple[FixState, ...] = ("pending",)
-        state = State(_scope(job), pending * len(series), spec.base_tree, spec.base_tree)
+        first: FixState = "present" if base.settled else "pending"
+        paths = () if base.settled else _scope(job)
+        state = State(paths, (first,) * len(series), spec.base_tree, spec.base_tree)
         undo.pop_all()
     return job, state
 
@@ -91,6 +93,8 @@ def _check_request(site: Site) -> None:
         raise ExecutorError(Code.SANDBOX_UNAVAILABLE, problem)
     if not 1 <= len(request.fixes) <= MAX_FIXES:
         raise _invalid(f"a job takes from 1 to {MAX_FIXES} fixes")
+    if len(request.candidates) > MAX_REVISIONS:
+        raise ExecutorError(Code.TOO_LARGE, f"a job takes at most {MAX_REVISIONS} candidates")
     for cve_id in request.cve_ids:
         if not _CVE_ID.fullmatch(cve_id.upper()):
             raise _invalid(f"{cve_id[:80]!r} is not a CVE id such as CVE-2024-45490")

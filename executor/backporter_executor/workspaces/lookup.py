@@ -24,7 +24,7 @@ def look_up(
         raise ExecutorError(Code.TOO_LARGE, f"ask for at most {MAX_REVISIONS} revisions")
     own = [Repository.open(config.repo)] if config.repo else []
     repositories = [*mirrors_of(config, request.mirror_names), *own]
-    head = find_commit(own, "HEAD")
+    head = find_commit(own, request.onto or "HEAD")
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         contextlib.closing(Store.create(Path(folder, "git"), repositories)) as store,

@@ -1,9 +1,10 @@
 """A Git repository as a workspace."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from backporter_api.errors import Code, ExecutorError
+from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.commands import CommandChecker
 from backporter_executor.checks.model import Checker, NoChecks, Watch
 from backporter_executor.fixes.model import Fix
@@ -35,10 +36,10 @@ class RepoWorkspace:
             return Base(commit, self._new_branch(request.branch), ref_is_new=True)
         if request.dry_run and (request.onto or not self.repository.work_tree):
             return Base(commit)
-        if not self.repository.work_tree:
-            raise _needs_branch("the repository is bare")
-        head = self.repository.head_ref()
+        head = self.repository.head_ref() if self.repository.work_tree else None
         ref = self._ref_of(request.onto, commit, head) if request.onto else head
+        if ref is None:
+            raise _needs_branch("the repository is bare")
         return Base(commit, ref, ref_is_checked_out=ref == head)
 
     def _new_branch(self, name: str) -> str:
@@ -52,7 +53,7 @@ class RepoWorkspace:
                 raise ExecutorError(Code.INVALID_ARGUMENT, f"branch {existing} already exists")
         return ref
 
-    def _ref_of(self, onto: str, commit: str, head: str) -> str:
+    def _ref_of(self, onto: str, commit: str, head: str | None) -> str | None:
         git = self.repository.git
         ref = onto if onto.startswith("refs/heads/") else f"refs/heads/{onto}"
         if git.run("show-ref", "--hash", "--verify", ref, ok=(0, 1, 128)).text != commit:
@@ -90,6 +91,9 @@ class RepoWorkspace:
         picked = f"(cherry picked from commit {fix.commit})"
         link = [f"Link: {fix.url}"] if fix.url else []
         return [*link, picked if fix.commit else "(backported from a patch file)"]
+
+    def dismissals(self, cve_ids: Sequence[str], reason: str) -> list[Finding]:
+        return []
 
     def publish(self, store: Store, base: Base, delivery: Delivery, watch: Watch) -> Published:
         publish_commits(self.repository, store, base, delivery.commits)

@@ -681,7 +681,9 @@ class LookUpRevisionsRequest(_message.Message):
     WORKSPACE_FIELD_NUMBER: _builtins.int
     REVISIONS_FIELD_NUMBER: _builtins.int
     MIRROR_NAMES_FIELD_NUMBER: _builtins.int
+    ONTO_FIELD_NUMBER: _builtins.int
     workspace: _builtins.str
+    onto: _builtins.str
     @_builtins.property
     def revisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -694,10 +696,11 @@ class LookUpRevisionsRequest(_message.Message):
         workspace: _builtins.str = ...,
         revisions: _abc.Iterable[_builtins.str] | None = ...,
         mirror_names: _abc.Iterable[_builtins.str] | None = ...,
+        onto: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirror_names", b"mirror_names", "revisions", b"revisions", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirror_names", b"mirror_names", "onto", b"onto", "revisions", b"revisions", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -741,7 +744,7 @@ class Revision(_message.Message):
     changes_code: _builtins.bool
     """It changes something besides docs, changelogs and tests."""
     in_history: _builtins.bool
-    """It is an ancestor of the workspace's HEAD."""
+    """It is an ancestor of the workspace's HEAD, or of `onto`."""
     def __init__(
         self,
         *,
@@ -858,6 +861,7 @@ class OpenJobRequest(_message.Message):
     MIRROR_NAMES_FIELD_NUMBER: _builtins.int
     STRIP_PREFIX_FIELD_NUMBER: _builtins.int
     PATH_MAP_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """A repeat with the same id returns the same job."""
     workspace: _builtins.str
@@ -902,6 +906,12 @@ class OpenJobRequest(_message.Message):
 
     @_builtins.property
     def path_map(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 512 commits that feeds name for the flaw. Each that is not one of the fixes becomes a
+        finding, and forces `review` if it changes code and the result lacks its change.
+        """
+
     def __init__(
         self,
         *,
@@ -924,10 +934,11 @@ class OpenJobRequest(_message.Message):
         mirror_names: _abc.Iterable[_builtins.str] | None = ...,
         strip_prefix: _builtins.str = ...,
         path_map: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        candidates: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["committer", b"committer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow", b"allow", "branch", b"branch", "committer", b"committer", "cve_ids", b"cve_ids", "dry_run", b"dry_run", "fixes", b"fixes", "least_api_version", b"least_api_version", "least_sandbox", b"least_sandbox", "mainline_parent", b"mainline_parent", "mirror_names", b"mirror_names", "no_rules", b"no_rules", "onto", b"onto", "path_map", b"path_map", "recipe", b"recipe", "request_id", b"request_id", "require", b"require", "sign_off", b"sign_off", "strip_prefix", b"strip_prefix", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow", b"allow", "branch", b"branch", "candidates", b"candidates", "committer", b"committer", "cve_ids", b"cve_ids", "dry_run", b"dry_run", "fixes", b"fixes", "least_api_version", b"least_api_version", "least_sandbox", b"least_sandbox", "mainline_parent", b"mainline_parent", "mirror_names", b"mirror_names", "no_rules", b"no_rules", "onto", b"onto", "path_map", b"path_map", "recipe", b"recipe", "request_id", b"request_id", "require", b"require", "sign_off", b"sign_off", "strip_prefix", b"strip_prefix", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

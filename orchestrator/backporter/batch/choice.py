@@ -1,0 +1,145 @@
+"""Choosing among the commits that feeds name for a CVE.
+
+They may be one fix on several branches, parts of one fix, a changelog entry, or the commit that
+brought the flaw in. We take a whole series or one commit, and hand the executor all the others:
+each that it cannot find in the result becomes a finding.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from backporter.batch.inputs import Entry, is_same_commit
+from backporter.batch.plan import Item
+from backporter.connection import Connection
+from backporter.console import Console
+from backporter.errors import ExitStatus, NeedsHuman, UsageError, explained
+from backporter.fix_urls import parse_fix_url
+from backporter.opening import open_job
+from backporter.spec import Fix, JobSpec, mirror_names
+from backporter_api import ExecutorError
+from backporter_api.v1 import executor_pb2 as pb
+
+# From the most to the least promising.
+_APPLIES, _CONFLICTS, _IS_PRESENT, _HAS_NO_PLACE = range(4)
+
+
+def spec_for(
+    item: Item, shared: JobSpec, skipped: Collection[str], connection: Connection, console: Console
+) -> JobSpec:
+    entry = item.entry
+    urls = [each.url for each in entry.hash_details] + [each.pull_url for each in entry.series]
+    spec = replace(
+        shared,
+        cve_ids=(item.cve,),
+        mainline_parent=shared.mainline_parent or entry.mainline_parent,
+        mirror_names=mirror_names(
+            shared.recipe or entry.name, [*urls, *(fix.argument for fix in shared.fixes)]
+        ),
+        strip_prefix=entry.transfer.source_root_prefix,
+        path_map=entry.transfer.path_map,
+    )
+    if spec.fixes:
+        return spec
+    series, commits = _trusted(item, {name.strip().lower() for name in skipped}, console)
+    executor, workspace = connection.executor, connection.target.workspace
+    named = list(dict.fromkeys([*(commit for each in series for commit in each), *commits]))
+    found = executor.look_up(workspace, named, spec.mirror_names, spec.onto or "")
+    known = dict(zip(named, found, strict=True))
+    choices = [
+        replace(
+            spec, fixes=tuple(_fix(entry, c, known[c], spec) for c in each), candidates=(*named,)
+        )
+        for each in _alternatives(item, series, commits, known)
+    ]
+    return choices[0] if len(choices) == 1 else _most_promising(choices, connection, console)
+
+
+def _trusted(item: Item, skipped: set[str], console: Console) -> tuple[list[list[str]], list[str]]:
+    """The series and the single commits that some feed besides the skipped ones stands for."""
+
+    def is_trusted(commit: str) -> bool:
+        details = item.entry.details_of(commit)
+        sources = {name.strip().lower() for each in details for name in each.source.split(",")}
+        return not sources or not sources <= skipped
+
+    entry = item.entry
+    series = [each.commits for each in entry.series if any(map(is_trusted, each.commits))]
+    commits = [commit for commit in entry.hashes if is_trusted(commit)]
+    for commit in entry.hashes:
+        if commit not in commits:
+            console.say(f"{commit[:12]} is left out: only a skipped source names it", "faint")
+    if not series and not commits:
+        how = "only skipped sources name a fix" if entry.hashes else "it names no commit"
+        raise UsageError(f"the metadata of {item.cve} is of no use: {how}", "NO_FIX")
+    return series, commits
+
+
+def _alternatives(
+    item: Item, series: list[list[str]], commits: list[str], known: dict[str, pb.Revision]
+) -> list[list[str]]:
+    """A part of a series never stands alone, and a changelog entry never stands for the fix."""
+    in_series = [commit for each in series for commit in each]
+    singles = [c for c in commits if not any(is_same_commit(c, other) for other in in_series)]
+    # An ancestor may be the commit that brought the flaw in.
+    singles.sort(key=lambda commit: (not known[commit].commit, known[commit].in_history))
+    alternatives = [
+        each
+        for each in [*series, *([commit] for commit in singles)]
+        if any(known[commit].changes_code or not known[commit].commit for commit in each)
+    ]
+    if not alternatives:
+        problem = f"no commit that the metadata names for {item.cve} changes code"
+        raise NeedsHuman(f"{problem}: give the fix with --fix", "NO_FIX")
+    return alternatives
+
+
+def _fix(entry: Entry, commit: str, known: pb.Revision, spec: JobSpec) -> Fix:
+    url = next(filter(None, _urls_of(entry, commit)), "")
+    if known.commit or spec.offline or not _names(url, commit):
+        return Fix(known.commit or commit, url)
+    return Fix(url)  # no mirror has it, so it is downloaded
+
+
+def _urls_of(entry: Entry, commit: str) -> Iterator[str]:
+    yield from (each.url.strip() for each in entry.details_of(commit))
+    for series in entry.series:
+        if commit in series.commits:
+            yield re.sub(r"/(pull|merge_requests)/\d+/?$", f"/commit/{commit}", series.pull_url)
+
+
+def _names(url: str, commit: str) -> bool:
+    try:
+        named = parse_fix_url(url).commit
+    except UsageError:
+        return False
+    return named is not None and is_same_commit(named, commit)
+
+
+def _most_promising(
+    choices: Sequence[JobSpec], connection: Connection, console: Console
+) -> JobSpec:
+    """The first that applies with no model, else the first that needs one."""
+    ranked, refusals = [], []
+    for number, spec in enumerate(choices):
+        try:
+            ranked.append((_rank(spec, connection), number))
+        except (ExecutorError, UsageError) as error:
+            if (refusal := explained(error)).exit_status != ExitStatus.USAGE:
+                raise
+            console.say(f"{spec.fixes[0].argument} is passed over: {refusal}", "faint")
+            refusals.append(refusal)
+        if ranked and ranked[-1][0] == _APPLIES:
+            break
+    if not ranked:
+        raise refusals[0]
+    return choices[min(ranked)[1]]
+
+
+def _rank(spec: JobSpec, connection: Connection) -> int:
+    with open_job(connection, spec) as job:
+        tried = job.send(pb.ApplyFixesRequest(), preview=True)
+    if tried.need == pb.NEED_NOTHING:
+        is_new = any(fix.state == pb.FIX_STATE_RECORDED for fix in tried.position.fixes)
+        return _APPLIES if is_new else _IS_PRESENT
+    return _CONFLICTS if tried.need == pb.NEED_RESOLUTION else _HAS_NO_PLACE

@@ -1,0 +1,46 @@
+"""`backporter merge`: the results of a batch's shards, as one table."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from backporter import flags
+from backporter.console import Console
+from backporter.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "shards",
+        nargs="+",
+        type=Path,
+        metavar="OUT",
+        help="a shard's folder, or one that holds them",
+    )
+    parser.add_argument(
+        "--out", type=flags.filled, metavar="DIR", help="write the merged batch here"
+    )
+    parser.add_argument("--json", action="store_true", help="print each result on a line of stdout")
+
+
+def run(args: argparse.Namespace) -> int:
+    from backporter.batch.record import BATCH_FILE, Batch
+    from backporter.batch.table import show_table
+    from backporter.out import Out
+
+    folders = []
+    for given in args.shards:
+        own = [given] if (given / BATCH_FILE).is_file() else []
+        if not (found := sorted(path.parent for path in given.glob(f"*/{BATCH_FILE}")) or own):
+            raise UsageError(f"{given} holds no {BATCH_FILE}, nor does any folder in it")
+        folders += found
+    # What an earlier merge wrote may lie among the shards, and must not outvote them.
+    folders.sort(key=lambda each: not args.out or each.resolve() != Path(args.out).resolve())
+    batch = Batch.merged([Batch.read(each) for each in folders])
+    if args.out:
+        with Out.claim(args.out) as out:
+            batch.save(out)
+    show_table(batch, Console(sys.stderr if args.json else sys.stdout))
+    for result in batch.results if args.json else ():
+        Console(sys.stdout).say(result.to_json())
+    return batch.exit_status
