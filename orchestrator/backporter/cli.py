@@ -26,10 +26,17 @@ COMMANDS = {
     "resume": Command(
         "go on with a run that was interrupted or suspended", "backporter resume out --approve"
     ),
+    "verify": Command(
+        "check a result folder's hashes and receipts", "backporter verify out --repo expat"
+    ),
     "merge": Command("join the results of a batch's shards", "backporter merge results/shard-*"),
     "demo": Command("backport the fix of a small flawed program", "backporter demo"),
     "doctor": Command(
         "say what works here, and how to mend what does not", "backporter doctor --model qwen3"
+    ),
+    "mcp": Command(
+        "offer the backport tools to an agent, over MCP",
+        "backporter mcp --repo expat --upstream libexpat.git --build make",
     ),
     "gateway": Command(
         "serve the Responses API in front of a Chat Completions server",

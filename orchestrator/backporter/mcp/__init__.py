@@ -1,0 +1,1 @@
+"""The executor's tools for any agent, over the Model Context Protocol."""

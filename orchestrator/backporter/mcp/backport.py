@@ -1,0 +1,82 @@
+"""One backport that an agent drives, and the record of it in OUT."""
+
+import contextlib
+
+from backporter.agent.wording import describe_call, describe_result
+from backporter.console import Console
+from backporter.next_steps import result_of
+from backporter.out import TRANSCRIPT, Out
+from backporter.providers.chat import ToolCall
+from backporter.result import Result, Usage
+from backporter.spec import JobSpec
+from backporter.summary import show_summary
+from backporter.transcript import Transcript
+from backporter_api import ExecutorError, Job
+from backporter_api.channel import OnProgress
+from backporter_api.plain import Json, to_plain
+from backporter_api.v1 import executor_pb2 as pb
+
+_ABANDONED = "The agent's session ended before the backport did."
+
+
+class Backport:
+    def __init__(
+        self, job: Job, spec: JobSpec, repo: str | None, out: Out, console: Console
+    ) -> None:
+        out.set_aside_earlier_run()
+        self.job = job
+        self._spec, self._repo, self._out, self._console = spec, repo, out, console
+        self._calls = 0
+        self._open_files = contextlib.ExitStack()
+        transcript = self._open_files.enter_context(Transcript(out.path / TRANSCRIPT, console))
+        self._record = transcript.record
+
+    def record_start(self, applied: pb.ApplyFixesResponse) -> None:
+        self._record("job", _details(self.job.opened), f"output in {self._out.path}")
+        self._record("applied", _details(applied), applied.reason)
+
+    def call(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
+        self._calls += 1
+        call = ToolCall(f"call-{self._calls}", name, arguments)
+        about = {"id": call.id, "tool": name}
+        self._record("tool_call", {**about, "arguments": arguments}, describe_call(call))
+        try:
+            result = self.job.call(name, arguments, on_progress=on_progress)
+        except ExecutorError as error:
+            refusal = {"error": {"code": error.code.value, "message": str(error)}}
+            self._record(
+                "tool_result", {**about, "result": refusal}, describe_result(call, refusal)
+            )
+            raise
+        self._record("tool_result", {**about, "result": result}, describe_result(call, result))
+        return result
+
+    def has_ended(self) -> bool:
+        """The executor is asked: a `finish` that was cancelled too late has published."""
+        self.job.refresh()
+        return self.job.outcome is not None
+
+    def give_up(self) -> None:
+        try:
+            self.job.call("finish", {"status": "needs_human", "reason": _ABANDONED})
+        except ExecutorError:
+            if not self.has_ended():
+                raise
+
+    def deliver(self) -> Result:
+        """Write OUT for a job that has ended."""
+        assert self.job.outcome
+        result = result_of(self.job.outcome, self._spec, self._repo, self._out.path)
+        result.usage = Usage(tool_calls=self._calls)
+        ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
+        self._record("end", ending)
+        self._out.save(self.job, result)
+        self._open_files.close()
+        with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
+            self.job.close()
+        show_summary(result, self._console)
+        return result
+
+
+def _details(reply: pb.OpenJobResponse | pb.ApplyFixesResponse) -> Json:
+    return {key: value for key, value in to_plain(reply).items() if key != "receipt"}

@@ -1,0 +1,120 @@
+"""The MCP server on stdin and stdout: one call at a time, with progress and cancellation."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from backporter.errors import explained
+from backporter.mcp.desk import Desk
+from backporter.mcp.tools import START, listed
+from backporter_api import Code, ExecutorError
+from backporter_api.channel import OnProgress
+
+_INSTRUCTIONS = (
+    f"To backport a fix, call {START}. Its reply says what is left to do. The tools work on a "
+    "private copy, which only finish publishes, so do not edit the checkout yourself."
+)
+_PROGRESS_SECONDS = 0.5
+_CANCEL_SECONDS = 0.05
+_READ_BYTES = 1 << 20
+
+
+def serve(desk: Desk) -> None:
+    """Returns when the client closes stdin, or on SIGINT, SIGTERM or SIGHUP."""
+    asyncio.run(_serve(desk))
+
+
+async def _serve(desk: Desk) -> None:
+    server = Server(
+        "backporter",
+        version=version("backporter"),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=_Calls(desk).answer,
+    )
+    with anyio.CancelScope() as session:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, session.cancel)
+        async with stdio_server(_Stdin()) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _list_tools(_context: ServerRequestContext, _params: object) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=listed())
+
+
+class _Stdin(anyio.AsyncFile[str]):
+    """The SDK's own reader cannot be cancelled, so a signal would wait for the next line."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stdin)
+        self._unread = bytearray()
+
+    async def readline(self) -> str:
+        while b"\n" not in self._unread:
+            with contextlib.suppress(PermissionError):  # a regular file is always readable
+                await anyio.wait_readable(sys.stdin)
+            if not (data := os.read(sys.stdin.fileno(), _READ_BYTES)):
+                break
+            self._unread += data
+        line, end, self._unread = self._unread.partition(b"\n")
+        return (line + end).decode(errors="replace")
+
+
+class _Calls:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._turn = asyncio.Lock()
+
+    async def answer(
+        self, context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = context.session.client_params
+        agent = client.client_info.name if client else "an MCP client"
+        work = partial(self._desk.call, params.name, params.arguments or {}, agent)
+        try:
+            async with self._turn:
+                text, is_error = await self._watch(work, context), False
+        except Exception as error:
+            failure = explained(error)
+            text, is_error = f"{failure.code}: {failure}", True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    async def _watch(self, work: Callable[[OnProgress], str], context: ServerRequestContext) -> str:
+        """Report the newest line at a steady pace, so that a silent check shows life too."""
+        newest, started, is_cancelled = "working", time.monotonic(), False
+
+        def note(line: str) -> None:
+            nonlocal newest
+            newest = line
+            if is_cancelled:
+                raise ExecutorError(Code.CANCELLED, "the call was cancelled")
+
+        running = asyncio.get_running_loop().run_in_executor(None, work, note)
+        try:
+            while not await _ends_within(running, _PROGRESS_SECONDS):
+                seconds = round(time.monotonic() - started, 1)
+                await context.session.report_progress(seconds, message=newest)
+        finally:
+            with anyio.CancelScope(shield=True):
+                while not running.done():  # the thread may not have sent its request yet
+                    is_cancelled = True
+                    await _ends_within(running, _CANCEL_SECONDS)
+            running.exception()  # else asyncio logs that of a cancelled call
+        return running.result()
+
+
+async def _ends_within(future: asyncio.Future[str], seconds: float) -> bool:
+    await asyncio.wait([future], timeout=seconds)
+    return future.done()

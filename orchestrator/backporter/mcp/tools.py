@@ -1,0 +1,65 @@
+"""The tools as an MCP client lists them: the executor's own, and one that starts a backport."""
+
+import argparse
+from collections.abc import Mapping
+
+from mcp.types import Tool, ToolAnnotations
+
+from backporter import flags
+from backporter.errors import UsageError
+from backporter_api import TOOLS, Code
+from backporter_api.plain import Json
+
+START = "start_backport"
+_START_DESCRIPTION = (
+    "Begin a backport: try the merge, the rules and the checks, and return what is left to do. "
+    "The other tools work on it until finish ends it."
+)
+_START_SCHEMA: Json = {
+    "type": "object",
+    "properties": {
+        "fixes": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Commits of the repository or its upstream, oldest first",
+        },
+        "cve_id": {"type": "string", "description": "Such as CVE-2024-45490"},
+    },
+    "required": ["fixes"],
+}
+# These can drop work of the job, or move the user's branch.
+_DESTRUCTIVE_KINDS = ("edit", "record", "end")
+
+
+def listed() -> list[Tool]:
+    return [
+        _tool(START, _START_DESCRIPTION, _START_SCHEMA, "start"),
+        *(_tool(t.name, t.description, t.parameters, t.kind) for t in TOOLS.values()),
+    ]
+
+
+def parse_start(arguments: Mapping[str, object]) -> tuple[list[str], tuple[str, ...]]:
+    """The revisions and the CVE ids that `start_backport` was given."""
+    fixes, cve_id = arguments.get("fixes"), arguments.get("cve_id")
+    if unknown := arguments.keys() - _START_SCHEMA["properties"].keys():
+        raise _invalid(f"unknown argument {min(unknown)[:80]}; the arguments are: fixes, cve_id")
+    if not isinstance(fixes, list) or not fixes or not all(isinstance(f, str) for f in fixes):
+        raise _invalid("fixes must be an array of one or more revisions")
+    try:
+        cve_ids = (flags.cve_id(str(cve_id)[:80]),) if cve_id else ()
+    except argparse.ArgumentTypeError as error:
+        raise _invalid(str(error)) from None
+    return list(dict.fromkeys(fix.strip() for fix in fixes)), cve_ids
+
+
+def _tool(name: str, description: str, schema: Json, kind: str) -> Tool:
+    hints = ToolAnnotations(
+        read_only_hint=kind == "read",
+        destructive_hint=kind in _DESTRUCTIVE_KINDS,
+        open_world_hint=False,
+    )
+    return Tool(name=name, description=description, input_schema=schema, annotations=hints)
+
+
+def _invalid(problem: str) -> UsageError:
+    return UsageError(problem, Code.INVALID_ARGUMENT)
