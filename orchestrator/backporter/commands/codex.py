@@ -4,17 +4,16 @@ import argparse
 import sys
 
 from backporter import flags
+from backporter.commands import mcp
 from backporter.commands.gateway import add_gateway_arguments, require_extra
 from backporter.errors import UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--model NAME] [--repo DIR --build CMD] [options] [-- ARGUMENT ...]"
     parser.add_argument("for_codex", nargs="*", metavar="ARGUMENT", help="passed on to Codex")
     _add_own_arguments(parser)
-    flags.add_workspace_arguments(parser)
-    flags.add_job_arguments(parser)
-    parser.add_argument("--out")
+    mcp.configure(parser)
+    parser.usage = "%(prog)s [--model NAME] [--repo DIR --build CMD] [options] [-- ARGUMENT ...]"
 
 
 def _add_own_arguments(parser: argparse.ArgumentParser) -> None:
