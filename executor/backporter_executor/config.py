@@ -10,7 +10,6 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -76,6 +75,7 @@ class WorkspaceConfig(_Section):
     meta_layer: HostPath | None = None
     bbappend: bool = False
     ptest: bool = False
+    bitbake_env: dict[str, str] = {}  # PATH, MACHINE and the like, as the user's BitBake has them
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -83,12 +83,21 @@ class WorkspaceConfig(_Section):
             raise ValueError("give either repo or build_dir")
         if self.repo and (self.build is None or self.build == ""):
             raise ValueError("give a build command, or build = false")
+        if self.build_dir and self.build:
+            raise ValueError("BitBake builds a recipe: give no build command")
         return self
 
     @property
     def commands(self) -> dict[str, str]:
         lines = {"build": self.build, "test": self.test, "reproducer": self.reproducer}
         return {name: line for name, line in lines.items() if line}
+
+    @property
+    def checks(self) -> list[str]:
+        """In the order that they run."""
+        if not self.build_dir:
+            return list(self.commands)
+        return ["build"] * (self.build is None) + [*self.commands] + ["ptest"] * self.ptest
 
 
 class ClientConfig(_Section):
@@ -107,12 +116,12 @@ class TlsConfig(_Section):
 
 
 class Limits(_Section):
-    jobs: PositiveInt = 64
-    checks: PositiveInt = 16
-    min_free_disk_mb: NonNegativeInt = 64
-    uploads_mb: PositiveInt = 256  # for each client
-    idle_seconds: PositiveFloat = 24 * 3600
-    drain_seconds: NonNegativeFloat = 25
+    jobs: int = Field(default=64, gt=0, le=4096)
+    checks: int = Field(default=16, gt=0, le=4096)
+    min_free_disk_mb: int = Field(default=64, ge=0, le=2**32)
+    uploads_mb: int = Field(default=256, gt=0, le=2**32)  # for each client
+    idle_seconds: float = Field(default=24 * 3600, gt=0, le=2**32)
+    drain_seconds: float = Field(default=25, ge=0, le=2**32)
 
 
 class Config(_Section):

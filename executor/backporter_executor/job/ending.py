@@ -56,8 +56,10 @@ def end_done(step: Step, reason: str) -> pb.Outcome:
 
 def end_unfinished(step: Step, claim: pb.Claim.ValueType, reason: str) -> pb.Outcome:
     unfinished = work_obstacles(step)
-    verdict = _Verdict(findings=() if unfinished else judge(step))
-    outcome, _ = _outcome(step, verdict, reason)
+    findings = () if unfinished else judge(step)
+    if claim == pb.CLAIM_NOT_APPLICABLE:
+        findings += tuple(step.job.workspace.dismissals(step.spec.cve_ids, reason))
+    outcome, _ = _outcome(step, _Verdict(findings=findings), reason)
     if claim == pb.CLAIM_NOT_APPLICABLE:
         outcome.status, outcome.code = pb.STATUS_NOT_APPLICABLE, "NOT_APPLICABLE"
     else:

@@ -138,7 +138,7 @@ def _workspace_info(name: str, workspace: WorkspaceConfig, client: Client) -> pb
     return pb.WorkspaceInfo(
         id=name,
         has_recipes=workspace.build_dir is not None,
-        checks=workspace.commands,
+        checks=workspace.checks,
         accepts_patches=workspace.accept_patches,
         least_assurance=enum_values(pb.Assurance)[workspace.require],
         read_only=client.is_read_only,

@@ -72,7 +72,7 @@ def _absence_of_flaw(step: Step) -> str | None:
 
 def _success(step: Step) -> str:
     if standing.is_already_applied(step):
-        return "the fix's lines are already in this tree"
+        return step.spec.base.settled or "the fix's lines are already in this tree"
     resolvers = {record.resolved_by for record in step.state.records}
     if resolvers == {"merge"}:
         return "the fix merged cleanly"

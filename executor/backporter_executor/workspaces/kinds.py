@@ -6,8 +6,11 @@ from backporter_executor.workspaces.repo import RepoWorkspace
 
 
 def workspace_at(site: Site) -> Workspace:
-    if site.config.repo is None:
-        raise ExecutorError(Code.UNSUPPORTED, "this executor cannot work on recipes")
+    if site.config.build_dir:
+        from backporter_executor.yocto.workspace import RecipeWorkspace
+
+        return RecipeWorkspace(site, site.config.build_dir)
+    assert site.config.repo
     if site.request.recipe:
         raise ExecutorError(Code.INVALID_ARGUMENT, "this workspace is a repository: name no recipe")
     return RepoWorkspace(site, site.config.repo)

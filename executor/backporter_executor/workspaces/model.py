@@ -7,6 +7,7 @@ from typing import Protocol
 
 from backporter_api.errors import ExecutorError
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.model import Checker, Watch
 from backporter_executor.config import WorkspaceConfig
 from backporter_executor.fixes.model import Fix, Layout
@@ -48,6 +49,8 @@ class Base:
     ref_is_new: bool = False
     ref_is_checked_out: bool = False
     layout: Layout = field(default_factory=Layout)
+    findings: tuple[Finding, ...] = ()  # that hold whatever the job does
+    settled: str = ""  # where the workspace itself says that it has the fix, so no work is due
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,9 @@ class Workspace(Protocol):
 
     def origin_lines(self, fix: Fix | None) -> list[str]:
         """The lines that say where a commit's change comes from. None is a follow-up of ours."""
+
+    def dismissals(self, cve_ids: Sequence[str], reason: str) -> list[Finding]:
+        """How a person could record here that the CVEs do not apply."""
 
     def publish(self, store: Store, base: Base, delivery: Delivery, watch: Watch) -> Published:
         """Land all of `delivery` or none of it. A repeat, also after a crash, does no harm."""

@@ -1,0 +1,90 @@
+# Tells the executor about a recipe. No task depends on this class, so it changes no signature.
+# recipe.py says what each fact means.
+
+def backporter_sources(d):
+    import oe.patch
+
+    fetch = bb.fetch2.Fetch([], d)
+    downloads = [fetch.ud[url] for url in fetch.urls]
+    clones = [each for each in downloads if each.type in ("git", "gitsm")]
+    return {
+        "patches": [bb.fetch2.decodeurl(url)[2] for url in oe.patch.src_patches(d, expand=False)],
+        "local_files": [each.localpath for each in downloads if each.type == "file"],
+        "clone": clones[0].clonedir if clones else None,
+        "revision": backporter_revision(clones[0]) if clones else "",
+    }
+
+def backporter_revision(clone):
+    return getattr(clone, "revision", None) or clone.revisions[clone.names[0]]
+
+def backporter_statuses(d):
+    statuses = dict.fromkeys((d.getVar("CVE_CHECK_IGNORE") or "").split(), "ignored")
+    for group in (d.getVar("CVE_STATUS_GROUPS") or "").split():
+        status = d.getVarFlag(group, "status") or ""
+        statuses.update(dict.fromkeys((d.getVar(group) or "").split(), status))
+    statuses.update(d.getVarFlags("CVE_STATUS") or {})
+    return {
+        "statuses": {cve: text for cve, text in statuses.items() if cve.startswith("CVE-")},
+        "status_kinds": dict(d.getVarFlags("CVE_CHECK_STATUSMAP") or {}),
+    }
+
+def backporter_dependencies(d):
+    targets = []
+    if (d.getVar("DEPENDS") or "").split():
+        targets.append(d.expand("${PN}:do_prepare_recipe_sysroot"))
+    for task in ("do_configure", "do_compile", "do_install"):
+        targets += (d.getVarFlag(task, "depends") or "").split()
+    return targets
+
+def backporter_metadata(d, listing):
+    return [path for path, _ in d.getVar(listing, False) or [] if os.path.isfile(path)]
+
+python do_backporter_describe() {
+    import json
+
+    def words(*names):
+        return [word for name in names for word in (d.getVar(name) or "").replace("\\n", " ").split()]
+
+    parsed = backporter_metadata(d, "__depends")
+    facts = {
+        "name": d.getVar("PN"),
+        "base_name": d.getVar("BPN"),
+        "version": d.getVar("PV"),
+        "file": d.getVar("FILE"),
+        "includes": [path for path in parsed if path.endswith(".inc")],
+        "appends": words("__BBAPPEND"),
+        "extra_folders": [path for path in (d.getVar("FILESEXTRAPATHS") or "").split(":") if path.startswith("/")],
+        "folders": {name: d.getVar(name) for name in ("WORKDIR", "S", "B", "D", "T")},
+        "external_source": d.getVar("EXTERNALSRC") or "",
+        "has_ptest": bb.data.inherits_class("ptest", d) and d.getVar("PTEST_ENABLED") == "1",
+        "dependencies": backporter_dependencies(d),
+        **backporter_sources(d),
+        **backporter_statuses(d),
+        "build": {
+            "layers": [os.path.normpath(layer) for layer in words("BBLAYERS")],
+            "metadata": [
+                d.getVar("COREBASE"),
+                os.path.dirname(os.path.dirname(os.path.dirname(bb.__file__))),
+                *backporter_metadata(d, "__base_depends"),
+                *parsed,
+            ],
+            "downloads": d.getVar("BACKPORTER_USER_DL_DIR"),
+            "sstate": d.getVar("BACKPORTER_USER_SSTATE_DIR"),
+            "hash_folder": d.getVar("BACKPORTER_USER_HASH_DIR"),
+            "source_mirrors": words("PREMIRRORS", "MIRRORS"),
+            "sstate_mirrors": words("BACKPORTER_USER_SSTATE_MIRRORS"),
+        },
+    }
+    with open(d.expand("${TOPDIR}/recipe.json"), "w") as file:
+        json.dump(facts, file)
+}
+addtask backporter_describe
+do_backporter_describe[nostamp] = "1"
+do_backporter_describe[network] = "1"
+
+python backporter_name_failed_fetch() {
+    if e.task == "do_fetch":
+        bb.plain("backporter: cannot fetch %s" % d.getVar("PN"))
+}
+addhandler backporter_name_failed_fetch
+backporter_name_failed_fetch[eventmask] = "bb.build.TaskFailed"

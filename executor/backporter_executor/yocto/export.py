@@ -1,0 +1,124 @@
+"""Which files of a layer take a backport, and what they become."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from backporter_api.errors import Code, ExecutorError
+from backporter_executor.config import WorkspaceConfig
+from backporter_executor.yocto import src_uri
+from backporter_executor.yocto.recipe import Recipe, stem_of
+from backporter_executor.yocto.statements import Assignment, read_text, to_bytes
+
+
+@dataclass(frozen=True)
+class Destination:
+    layer: Path
+    file: Path  # the recipe, an include or an append; a new append does not exist yet
+    folder: Path  # for the patches
+
+    @property
+    def is_append(self) -> bool:
+        return self.file.suffix == ".bbappend"
+
+
+def destination_of(recipe: Recipe, config: WorkspaceConfig) -> Destination:
+    home = recipe.build.layer_of(recipe.file)
+    if home is None:
+        raise ExecutorError(Code.BAD_WORKSPACE, f"{recipe.file} is in no layer")
+    home = home.resolve()
+    layer = config.meta_layer.resolve() if config.meta_layer else home
+    if layer not in map(Path.resolve, recipe.build.layers):
+        problem = f"{config.meta_layer} is not a layer of this build: add it to bblayers.conf"
+        raise ExecutorError(Code.BAD_WORKSPACE, problem)
+    extra = [path for path in map(Path.resolve, recipe.extra_folders) if path.is_relative_to(layer)]
+    if layer == home and not config.bbappend:
+        names = recipe.base_name, f"{recipe.base_name}-{recipe.version}", "files"
+        folders = [*(recipe.file.parent.resolve() / name for name in names), *extra]
+        return Destination(layer, _file_with_list(recipe), _busiest(recipe, folders))
+    usual = layer / recipe.file.resolve().relative_to(home).with_suffix(".bbappend")
+    appends = [path for path in map(Path.resolve, recipe.appends) if path.is_relative_to(layer)]
+    file = appends[-1] if appends else usual
+    folders = [path for path in extra if path.is_relative_to(file.parent)]
+    return Destination(layer, file, _busiest(recipe, folders or [file.parent / recipe.base_name]))
+
+
+def files_for(
+    recipe: Recipe, destination: Destination, patches: Mapping[str, bytes]
+) -> dict[Path, bytes]:
+    """Each file to write. The patches come first, in their order."""
+    names = _free_names(recipe, destination, list(patches))
+    files = {destination.folder / n: data for n, data in zip(names, patches.values(), strict=True)}
+    text = read_text(destination.file) if destination.file.exists() else ""
+    if destination.is_append and destination.folder not in map(Path.resolve, recipe.extra_folders):
+        text = src_uri.with_lines(text, ['FILESEXTRAPATHS:prepend := "${THISDIR}/${BPN}:"'])
+    if listing := _last_list(recipe, text):
+        text = src_uri.extend(text, listing, names)
+    else:
+        add = src_uri.add_to_append if destination.is_append else src_uri.add_to_recipe
+        text = add(text, names)
+    return {**files, destination.file: to_bytes(text)}
+
+
+def _file_with_list(recipe: Recipe) -> Path:
+    """The file that lists the recipe's last patch, or else its source."""
+    files = [recipe.file, *(path for path in recipe.includes if _is_its_own(recipe, path))]
+    ranks = {
+        file: _last_patch_in(recipe, listing)
+        for file in files
+        if (listing := _last_list(recipe, read_text(file)))
+    }
+    return max(ranks, key=ranks.__getitem__, default=recipe.file).resolve()
+
+
+def _last_list(recipe: Recipe, text: str) -> Assignment | None:
+    listings = reversed(src_uri.lists_in(text))
+    return max(listings, key=lambda listing: _last_patch_in(recipe, listing), default=None)
+
+
+def _last_patch_in(recipe: Recipe, listing: Assignment) -> int:
+    listed = (n for n, patch in enumerate(recipe.patches) if f"/{patch.name}" in listing.value)
+    return max(listed, default=-1)
+
+
+def _is_its_own(recipe: Recipe, include: Path) -> bool:
+    """Whether a patch added to `include` reaches only recipes that have the same patched source."""
+    if include.parent.resolve() != recipe.file.parent.resolve():
+        return False
+    others = [
+        file
+        for file in include.parent.iterdir()
+        if file.suffix in (".bb", ".inc")
+        and file.name not in (each.name for each in recipe.own_files)
+        and include.name in _with_names_filled_in(file)
+    ]
+    listing = _last_list(recipe, read_text(include))
+    shares_patches = listing is not None and _last_patch_in(recipe, listing) >= 0
+    return all(shares_patches and _version_of(f) == _version_of(recipe.file) for f in others)
+
+
+def _with_names_filled_in(file: Path) -> str:
+    text = read_text(file).replace("${PV}", _version_of(file))
+    return text.replace("${BPN}", stem_of(file)).replace("${PN}", stem_of(file))
+
+
+def _version_of(file: Path) -> str:
+    return file.stem.partition("_")[2]
+
+
+def _busiest(recipe: Recipe, folders: Sequence[Path]) -> Path:
+    def use_of(folder: Path) -> tuple[int, bool]:
+        return sum(p.resolve().is_relative_to(folder) for p in recipe.patches), folder.is_dir()
+
+    return max(folders, key=use_of)
+
+
+def _free_names(recipe: Recipe, destination: Destination, names: list[str]) -> list[str]:
+    """Another version of the recipe may keep a patch of the same name in the same folder."""
+    taken = {patch.name for patch in recipe.patches}
+    version = recipe.version.partition("+")[0]
+    for choice in (names, [f"{recipe.base_name}-{version}-{name}" for name in names]):
+        if not any(name in taken or (destination.folder / name).exists() for name in choice):
+            return choice
+    problem = f"{recipe.shown(destination.folder)} already has a patch named {names[0]}"
+    raise ExecutorError(Code.LOCAL_CHANGES, problem)

@@ -1,0 +1,97 @@
+"""What BitBake knows of one recipe and of the user's build, as backporter.bbclass writes it."""
+
+import re
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from backporter_api.errors import Code, ExecutorError
+
+_NAME = re.compile(r"[A-Za-z0-9][\w.+-]{0,199}", re.ASCII)
+_EVERY_RECIPE = ("world", "universe")
+_LOCAL_MIRROR = re.compile(r"(?:file|git)://(/[^;]+?)(?:/PATH\b|/MIRRORNAME\b|/BASENAME\b|;|$)")
+
+
+def check_name(name: str) -> str:
+    if not name:
+        raise ExecutorError(Code.INVALID_ARGUMENT, "this workspace is a Yocto build: name a recipe")
+    if not _NAME.fullmatch(name) or name in _EVERY_RECIPE:
+        raise ExecutorError(Code.INVALID_ARGUMENT, f"{name[:80]!r} is not a recipe's name")
+    return name
+
+
+class _Facts(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Build(_Facts):
+    """The user's own settings, before ours replace them."""
+
+    layers: list[Path]
+    metadata: list[Path]  # all that parsing reads, be it in a layer or not
+    downloads: Path
+    sstate: Path
+    hash_folder: Path  # holds the hash equivalence database
+    source_mirrors: list[str]  # a pattern and its replacement, by turns
+    sstate_mirrors: list[str]
+
+    @property
+    def local_sstate_mirrors(self) -> list[str]:
+        pairs = zip(self.sstate_mirrors[::2], self.sstate_mirrors[1::2], strict=False)
+        return [word for pair in pairs if pair[1].startswith("file://") for word in pair]
+
+    @property
+    def has_remote_sstate(self) -> bool:
+        return self.sstate_mirrors != self.local_sstate_mirrors
+
+    @property
+    def mirror_folders(self) -> list[Path]:
+        urls = [*self.source_mirrors, *self.sstate_mirrors]
+        return [Path(found[1]) for found in map(_LOCAL_MIRROR.match, urls) if found]
+
+    def layer_of(self, path: Path) -> Path | None:
+        around = [layer for layer in self.layers if path.resolve().is_relative_to(layer.resolve())]
+        return max(around, key=lambda layer: len(layer.resolve().parts), default=None)
+
+
+class Recipe(_Facts):
+    name: str  # PN
+    base_name: str  # BPN
+    version: str
+    file: Path
+    includes: list[Path]
+    appends: list[Path]
+    extra_folders: list[Path]  # FILESEXTRAPATHS
+    folders: dict[str, Path]  # WORKDIR, S, B, D and T, in our build folder
+    external_source: str
+    has_ptest: bool
+    dependencies: list[str]  # the targets that do_install needs of other recipes
+    patches: list[Path]  # those that are applied, in order
+    local_files: list[Path]
+    clone: Path | None  # of the first Git source, among the downloads
+    revision: str
+    statuses: dict[str, str]  # by CVE id, wherever they were set
+    status_kinds: dict[str, str]  # CVE_CHECK_STATUSMAP; empty before it was introduced
+    build: Build
+
+    @property
+    def source(self) -> Path:
+        return self.folders["S"]
+
+    @property
+    def stem(self) -> str:
+        """The name that the layer knows it by: zlib, also for zlib-native."""
+        return stem_of(self.file)
+
+    @property
+    def own_files(self) -> list[Path]:
+        return list(dict.fromkeys([self.file, *self.includes, *self.appends]))
+
+    def shown(self, path: Path) -> str:
+        """`path` from its layer's name on, which means the same on every machine."""
+        layer = self.build.layer_of(path)
+        return str(path.resolve().relative_to(layer.resolve().parent)) if layer else path.name
+
+
+def stem_of(file: Path) -> str:
+    return file.stem.partition("_")[0]

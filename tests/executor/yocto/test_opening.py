@@ -1,0 +1,115 @@
+"""Bad input, and CVEs that a recipe says it is rid of."""
+
+import pytest
+
+from backporter_api import Code, ExecutorError
+from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.config import parse_config
+from backporter_executor.sandbox.scratch import remove_tree
+from support.executor import finish, refused
+from support.yocto import CVE, RECIPE, RECIPES
+
+NO_BUILD = {"build": False}
+STATUS = f'CVE_STATUS[{CVE}] = "not-applicable-config: only on another system"'
+
+
+def test_there_must_be_a_build_environment(yocto, recipes, tmp_path):
+    fix = yocto.fix()
+    with refused(Code.BAD_WORKSPACE, "is not a Yocto build directory"):
+        recipes.open(fix, workspace={"build_dir": tmp_path})
+    with refused(Code.BAD_WORKSPACE, "bitbake is not on PATH"):
+        recipes.open(fix, workspace={"bitbake_env": {"PATH": str(tmp_path)}})
+
+
+def test_a_recipe_takes_no_build_command(yocto):
+    workspaces = {"w": yocto.workspace(build="make")}
+    with pytest.raises(ExecutorError, match="BitBake builds a recipe"):
+        parse_config({"listen": "unix:/s", "state_dir": "/s", "workspaces": workspaces})
+
+
+@pytest.mark.parametrize("name", ["", "world", "tiny:do_clean", "tiny tiny"])
+def test_a_name_that_bitbake_would_take_for_more(yocto, recipes, name):
+    with refused(Code.INVALID_ARGUMENT, "name"):
+        recipes.open(yocto.version, recipe=name)
+
+
+def test_an_unknown_recipe(yocto, recipes):
+    with refused(Code.BAD_WORKSPACE, "^no layer of this build has a recipe huge$"):
+        recipes.open(yocto.fix(), recipe="huge")
+
+
+def test_a_commit_that_the_mirror_lacks(yocto, recipes):
+    before = yocto.snapshot()
+    with refused(Code.UNKNOWN_REVISION, "nor a mirror has it"):
+        recipes.open("0123456789abcdef")
+    assert yocto.snapshot() == before
+
+
+def test_a_recipe_with_local_edits(yocto, recipes):
+    yocto.layer.write({RECIPE: yocto.layer.read(RECIPE) + b"# mine\n"})
+    with refused(Code.LOCAL_CHANGES, f"{RECIPE} has local edits"):
+        recipes.open(yocto.fix())
+
+
+def test_a_recipe_in_the_users_workspace(yocto, recipes):
+    workspace = yocto.add_layer("workspacelayer", yocto.build / "workspace")
+    workspace.write({"appends/tiny_1.0.bbappend": "inherit externalsrc\n"})
+    with refused(Code.BAD_WORKSPACE, "tiny is in your devtool workspace"):
+        recipes.open(yocto.fix())
+
+
+def test_a_layer_that_cannot_take_the_commit(yocto, recipes, tmp_path):
+    fix = yocto.fix()
+    with refused(Code.BAD_WORKSPACE, "is not a layer of this build"):
+        recipes.open(fix, workspace={"meta_layer": tmp_path})
+    remove_tree(yocto.layer.path / ".git")
+    with refused(Code.BAD_WORKSPACE, "is not in a Git repository"):
+        recipes.open(fix)
+
+
+def test_a_second_run_names_the_patch_that_it_rests_on(yocto, recipes):
+    fix = yocto.fix()
+    head = recipes.outcome(fix, workspace=NO_BUILD).layer_commit
+
+    again = recipes.outcome(fix)
+
+    assert (again.status, again.assurance) == (pb.STATUS_ALREADY_APPLIED, pb.ASSURANCE_REVIEW)
+    patch, claim = f"{RECIPES}/files/{CVE}.patch", again.findings[0]
+    assert again.reason.startswith(f"meta-tiny/{patch}:{claim.line} says")
+    assert yocto.layer.read(patch).splitlines()[claim.line - 1] == f"CVE: {CVE}".encode()
+    # Asked for more than the recipe's word, it looks at the source.
+    proved = recipes.outcome(fix, require=pb.ASSURANCE_EQUIVALENT)
+    assert (proved.status, proved.assurance) == (pb.STATUS_ALREADY_APPLIED, pb.ASSURANCE_EQUIVALENT)
+    assert yocto.layer.head == head
+
+
+def test_the_recipes_own_status_is_named(yocto, recipes):
+    yocto.set_recipe(more=f'CVE_CHECK_IGNORE += "CVE-2099-0002"\n{STATUS}\n')
+
+    outcome = recipes.outcome(yocto.fix(), cve_ids=["CVE-2099-0002"])
+
+    assert outcome.status == pb.STATUS_ALREADY_APPLIED
+    assert outcome.reason.endswith('CVE_CHECK_IGNORE += "CVE-2099-0002"')
+
+
+def test_a_status_of_another_recipe_or_of_the_whole_build_skips_nothing(yocto, recipes):
+    yocto.layer.commit({f"{RECIPES}/other_1.0.bb": f'LICENSE = "CLOSED"\n{STATUS}\n'})
+    yocto.configure(f"{STATUS}\n")
+    assert recipes.outcome(yocto.fix(), workspace=NO_BUILD).status == pb.STATUS_DONE
+
+
+def test_a_status_line_is_proposed_and_left_to_a_person(yocto, recipes):
+    job, before = recipes.open(yocto.fix()), yocto.snapshot()
+
+    job.call("finish", {"status": "not_applicable", "reason": 'divide() came "later" ${@run()}'})
+
+    (proposal,) = (each for each in job.outcome.findings if each.code == "CVE_STATUS_PROPOSED")
+    assert proposal.message in (
+        f'CVE_STATUS[{CVE}] = "cpe-incorrect: divide() came later {{@run()}}"',
+        f'CVE_CHECK_IGNORE += "{CVE}"',  # before there was CVE_STATUS
+    )
+    assert yocto.snapshot() == before
+    yocto.set_recipe(more=f"{proposal.message}\n")
+    accepted = recipes.start(yocto.fix("pick"))
+    finish(accepted)
+    assert accepted.outcome.reason.endswith(proposal.message)
