@@ -6,6 +6,7 @@ from shlex import join
 
 from backporter.result import Result, Step
 from backporter.spec import JobSpec
+from backporter_api.text import valid_unicode
 from backporter_api.v1 import executor_pb2 as pb
 
 _FIX_OPTIONS = ("--fix", "--fix-url", "--prerequisite")
@@ -15,7 +16,7 @@ _SETTLED = (pb.FIX_STATE_RECORDED, pb.FIX_STATE_PRESENT, pb.FIX_STATE_LEFT_OUT)
 def result_of(outcome: pb.Outcome, spec: JobSpec, repo: str | None, out: Path) -> Result:
     """The result of a job that has ended. `repo` is its path, if it is on this machine."""
     result = Result.of_outcome(outcome)
-    result.out = str(out)
+    result.out, result.project = str(out), repo and valid_unicode(Path(repo).name)
     if outcome.published_ref:
         span = f"{outcome.base_commit[:12]}..{outcome.commit[:12]}"
         if repo:

@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from backporter.environment import xdg_folder
 from backporter.errors import UsageError
 from backporter.locks import lock_folder
+from backporter.manifest import MANIFEST, manifest_of
 
 if TYPE_CHECKING:
     from backporter.result import Result
@@ -23,11 +24,14 @@ TRANSCRIPT = "transcript.jsonl"
 RECEIPTS = "receipts.jsonl"
 OUTCOME = "outcome.pb"
 CHECKPOINT = ".resume.json"
+BATCH_FILE = "batch.json"
+_REPORTS = ("report.md", "junit.xml", "openvex.json", MANIFEST)
 # Every name that a run writes. Whatever else is in OUT is the user's, and is never touched.
 OUR_NAMES = [
     *(TRANSCRIPT, RECEIPTS, OUTCOME, "trusted-git-state.json"),
-    *("patches", "logs", "review", "handover", RESULT),
+    *("patches", "logs", "review", "handover", RESULT, "report.html", *_REPORTS),
 ]
+BATCH_NAMES = [BATCH_FILE, "index.html", *_REPORTS]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,11 @@ class Out:
         if taken and not self._holds_a_run():
             raise UsageError(f"{self.path} already holds {taken[0]}; choose another with --out")
 
+    def check_free_for_batch(self) -> None:
+        taken = [name for name in BATCH_NAMES if os.path.lexists(self.path / name)]
+        if taken and BATCH_FILE not in taken:
+            raise UsageError(f"{self.path} already holds {taken[0]}; choose another with --out")
+
     def set_aside_earlier_run(self) -> None:
         if taken := self._taken():
             folders = (self.path / "earlier" / str(number) for number in itertools.count(1))
@@ -85,6 +94,7 @@ class Out:
 
     def save(self, job: "Job", result: "Result") -> None:
         """Write a job's files, if it has ended, and then its result."""
+        from backporter.reports.write import job_reports
         from backporter_api.plain import to_plain
 
         if job.finished:
@@ -94,6 +104,13 @@ class Out:
         lines = "".join(json.dumps(to_plain(receipt)) + "\n" for receipt in job.receipts)
         self.write(RECEIPTS, lines.encode())
         self.write(RESULT, result.to_json(indent=2).encode() + b"\n")
+        self.seal(job_reports(result, self.path), OUR_NAMES)
+
+    def seal(self, reports: Mapping[str, str], names: Iterable[str]) -> None:
+        """Write the reports, and then the hashes of all the files under `names`."""
+        for name, text in reports.items():
+            self.write(name, text.encode(errors="replace"))
+        self.write(MANIFEST, manifest_of(self.path, names))
 
     def _taken(self) -> list[str]:
         return [name for name in OUR_NAMES if os.path.lexists(self.path / name)]

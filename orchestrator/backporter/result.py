@@ -119,6 +119,7 @@ class Result(_Part):
     tree: str | None = None
     committer: str | None = None
     published_ref: str | None = None
+    project: str | None = None  # the name of a local repository's folder
     recipe: str | None = None
     layer_commit: str | None = None
     patches: list[str] = []

@@ -3,17 +3,12 @@
 import sys
 from collections.abc import Iterator, Sequence
 
-from backporter.console import Console, Style
-from backporter.errors import ExitStatus
+from backporter.console import Console
+from backporter.reports.verdict import MEANINGS, tone_of
 from backporter.result import Conflict, Result, Usage
 from backporter_api.text import one_line
 
 _MOST_LINES = 8
-_ASSURANCE = {
-    "proven": "a check that fails on the base passes with the backport",
-    "equivalent": "upstream's edit to the code, in the same place",
-    "review": "NOT shown to match upstream's fix; a person must review it",
-}
 
 
 def present(result: Result, *, as_json: bool) -> int:
@@ -28,7 +23,7 @@ def show_summary(result: Result, console: Console) -> None:
     code = f" ({result.code})" if result.code else ""
     verdict = ": ".join(filter(None, [" ".join(result.cve_ids), result.status + code]))
     console.say()
-    console.say(one_line(verdict), style_of(result))
+    console.say(one_line(verdict), tone_of(result))
     console.say(one_line(result.reason))
     for label, lines in _sections(result):
         for number, line in enumerate(_at_most(lines)):
@@ -55,15 +50,9 @@ def describe_usage(usage: Usage) -> str:
     return ", ".join(parts)
 
 
-def style_of(result: Result) -> Style:
-    if result.exit_status == ExitStatus.OK and result.assurance != "review":
-        return "good"
-    return "bad" if result.status == "failed" else "warning"
-
-
 def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
     if result.assurance:
-        yield "assurance", [f"{result.assurance}: {_ASSURANCE[result.assurance]}"]
+        yield "assurance", [f"{result.assurance}: {MEANINGS[result.assurance]}"]
     if result.resolved_by:
         yield "resolved by", [result.resolved_by]
     yield "adapted", [_placed(each.path, each.message) for each in result.adaptations]
@@ -81,7 +70,7 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
         yield "commit", [where, f"committer {result.committer}"]
     if result.models:
         yield "model", [", then ".join(result.models), describe_usage(result.usage)]
-    yield "output", [result.out] if result.out else []
+    yield "output", [result.out, "report.html there is the page to review"] if result.out else []
 
 
 def _conflict(conflict: Conflict) -> str:

@@ -42,9 +42,11 @@ class Transcript:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         event = {"sequence": self._sequence, "time": now, "kind": kind}
         event["details"] = _bounded(self._redactor.value(details))
+        if line:
+            event["line"] = self.shown(line)
         self._file.write(json.dumps(event).encode() + b"\n")
         if line:
-            self._console.say(f"[#{self._sequence}] {self.shown(line)}")
+            self._console.say(f"[#{self._sequence}] {event['line']}")
 
     def progress(self, line: str) -> None:
         """A passing line of a check's output. The check's log has them all."""

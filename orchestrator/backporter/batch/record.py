@@ -7,10 +7,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from backporter.errors import BackporterError, UsageError
-from backporter.out import Out
+from backporter.out import BATCH_FILE, BATCH_NAMES, Out
+from backporter.reports.write import batch_reports
 from backporter.result import Result, Usage
-
-BATCH_FILE = "batch.json"
 
 
 class Batch(BaseModel):
@@ -30,6 +29,7 @@ class Batch(BaseModel):
 
     def save(self, out: Out) -> None:
         out.write(BATCH_FILE, self.model_dump_json(by_alias=True, indent=2).encode() + b"\n")
+        out.seal(batch_reports(self.results, out.path), BATCH_NAMES)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -13,9 +13,9 @@ from backporter.console import Console
 from backporter.errors import BackporterError, ExitStatus, Interrupted, UsageError, explained
 from backporter.out import RESULT, Out
 from backporter.policy import Policy
+from backporter.reports.verdict import tone_of
 from backporter.result import Result, Usage
 from backporter.spec import JobSpec
-from backporter.summary import style_of
 from backporter.workflow import run_job
 from backporter_api import ExecutorError
 
@@ -39,12 +39,13 @@ class Runner:
 
     def run_all(self, plan: Plan, top: Out, on_result: Callable[[Result], None]) -> Batch:
         """One CVE's failure does not stop the rest. Ctrl-C does."""
+        top.check_free_for_batch()
         self.connection.executor.capabilities()  # an executor that cannot start fails them all
         batch = Batch(cve_ids=plan.cve_ids)
         for number, item in enumerate(plan.items, 1):
             self.console.say(f"[{number}/{len(plan.items)}] {item.cve} {item.entry.name}".rstrip())
             result = self._result_of(item, top)
-            self.console.say(f"  {result.status}: {result.reason}", style_of(result))
+            self.console.say(f"  {result.status}: {result.reason}", tone_of(result))
             if result.published_ref and self.shared.branch:
                 self.shared = replace(self.shared, onto=self.shared.branch, branch=None)
             batch.results.append(result)

@@ -4,8 +4,9 @@ from collections import Counter
 
 from backporter.batch.record import Batch
 from backporter.console import Console
+from backporter.reports.verdict import first_doubt, tone_of
 from backporter.result import Result
-from backporter.summary import describe_usage, style_of
+from backporter.summary import describe_usage
 from backporter_api.text import one_line
 
 _HEADINGS = ("CVE", "recipe", "status", "assurance", "by", "note")
@@ -20,7 +21,7 @@ def show_table(batch: Batch, console: Console) -> None:
 
     console.say(f"\n{line(_HEADINGS)}")
     for result, cells in zip(batch.results, rows, strict=True):
-        console.say(line(cells), style_of(result))
+        console.say(line(cells), tone_of(result))
     counts = Counter(result.status for result in batch.results)
     console.say("\n" + (", ".join(f"{n} {status}" for status, n in counts.items()) or "no CVE"))
     if batch.usage.model_turns:
@@ -28,10 +29,8 @@ def show_table(batch: Batch, console: Console) -> None:
 
 
 def _cells(result: Result) -> tuple[str, ...]:
-    doubt = next((each.message for each in result.findings if each.about_code), "")
-    note = doubt if result.status == "done" else result.reason
     cells = " ".join(result.cve_ids), result.recipe, result.status, result.assurance
     return (
         *(one_line(cell or "-", 60) for cell in (*cells, result.resolved_by)),
-        one_line(note, 160),
+        one_line(first_doubt(result), 160),
     )

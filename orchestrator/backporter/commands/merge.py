@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from backporter.batch.record import BATCH_FILE, Batch
+    from backporter.batch.record import Batch
     from backporter.batch.table import show_table
-    from backporter.out import Out
+    from backporter.out import BATCH_FILE, Out
 
     folders = []
     for given in args.shards:
@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     batch = Batch.merged([Batch.read(each) for each in folders])
     if args.out:
         with Out.claim(args.out) as out:
+            out.check_free_for_batch()
             batch.save(out)
     show_table(batch, Console(sys.stderr if args.json else sys.stdout))
     for result in batch.results if args.json else ():

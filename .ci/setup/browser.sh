@@ -1,0 +1,2 @@
+# The browser in which the report is tested.
+apt-get install -y -qq --no-install-recommends chromium >/dev/null

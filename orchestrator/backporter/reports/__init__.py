@@ -1,0 +1,1 @@
+"""What reviewers and their tools read: a page, Markdown, JUnit, OpenVEX, and their hashes."""
