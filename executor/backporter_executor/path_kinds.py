@@ -32,7 +32,9 @@ _DOCS_TITLE = re.compile(
     r"BUGS|COPYING|FAQ|HACKING|INSTALL|LICEN[CS]E|NOTES|PROTOCOL(\.[a-z]{3,})?"
 )
 _HOUSEKEEPING = re.compile(r"\.(editorconfig|gitignore|mailmap|clang-format|clang-tidy)")
-_DOCS_SUFFIX = re.compile(r".+\.(md|markdown|rst|adoc|texi|texinfo|pod|man)(\.in)?")
+_DOCS_SUFFIX = re.compile(
+    r".+\.(md|markdown|rst|adoc|texi|texinfo|pod|man)(\.in)?|.*(manual|guide)\.txt"
+)
 _MANUAL_PAGE = re.compile(r"(?!.*\.so\.).*[a-z_][a-z_\d]*\.[1-9](\.in)?")
 _DOCS_FOLDER = re.compile(r"(^|/)(docs?|documentation|man)/")
 # Prose in a folder of docs, but maybe a template or a table anywhere else.

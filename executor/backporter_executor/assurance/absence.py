@@ -1,11 +1,13 @@
 """Searching a tree for any trace of the code that a fix changes, wherever it may have moved."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from backporter_executor.assurance.replay import hunks
-from backporter_executor.assurance.sections import Splitter, codes, function_of
+from backporter_executor.assurance.sections import TOP_LEVEL, Splitter, codes, function_of
+from backporter_executor.assurance.system_names import is_system_name
 from backporter_executor.assurance.versions import Upstream
 from backporter_executor.git.objects import decode_text
 from backporter_executor.git.search import grep
@@ -13,31 +15,42 @@ from backporter_executor.git.store import Store
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.syntax.c_heads import made_name
 
-_REACH = 3  # statements on each side of an edit that count as the flawed code
+_REACH = 3  # statements on each side of an edit outside functions
 _MIN_LINE_LENGTH = 16
+_MIN_NAME_LENGTH = 8
 _COMMON = 4  # a line that the tree has more often is an idiom, and no trace of anything
 
 
 class Flaw(NamedTuple):
     path: str
     functions: list[str]
-    lines: set[str]  # at and around the edits, and nowhere else in upstream's file
+    lines: set[str]  # of the flawed code, and nowhere else in upstream's file
+    names: set[str]  # likewise
 
 
 def flaw_in(upstream: Upstream) -> Flaw:
     old, new = upstream.split(Splitter([(upstream.old, upstream.new)]))
+    functions = [key for key in old if key and codes(old[key]) != codes(new[key])]
+    # Next to edits in functions, those at the top level only add what these need.
+    flawed = [item for key in functions for item in old[key]] or [
+        item
+        for removed, _ in hunks(old[TOP_LEVEL], new[TOP_LEVEL])
+        for item in old[TOP_LEVEL][max(removed.start - _REACH, 0) : removed.stop + _REACH]
+    ]
+    shown = {item for item in flawed if item.is_known}
     text = [decode_text(line).strip() for line in upstream.old.data.split(b"\n")]
     counts = Counter(text)
-    changed = [key for key in old if codes(old[key]) != codes(new[key])]
-    functions = [key for key in changed if key]
-    lines = set()
-    # Next to edits in functions, those at the top level only add what these need.
-    for key in functions or changed:
-        for removed, _ in hunks(old[key], new[key]):
-            around = old[key][max(removed.start - _REACH, 0) : removed.stop + _REACH]
-            lines |= {text[item.line - 1] for item in around if item.is_known}
-    telling = {line for line in lines if len(line) >= _MIN_LINE_LENGTH and counts[line] == 1}
-    return Flaw(upstream.change.upstream_path, [function_of(key) for key in functions], telling)
+    lines = {text[item.line - 1] for item in shown}
+    rest = {
+        word for items in old.values() for item in items if item not in shown for word in item.words
+    }
+    names = {name for item in shown for name in item.names} - rest
+    return Flaw(
+        upstream.change.upstream_path,
+        [function_of(key) for key in functions],
+        {line for line in lines if len(line) >= _MIN_LINE_LENGTH and counts[line] == 1},
+        {name for name in names if len(name) >= _MIN_NAME_LENGTH and not is_system_name(name)},
+    )
 
 
 def code_is_absent(store: Store, flaws: Sequence[Flaw], tree: str) -> str | None:
@@ -52,11 +65,16 @@ def code_is_absent(store: Store, flaws: Sequence[Flaw], tree: str) -> str | None
     found = _lines_with(store, tree, lines, whole_words=False)
     if any(0 < sum(line in text for text in found) < _COMMON for line in lines):
         return None
+    # Code that upstream split off and rewrote shares no line with its origin, only names.
+    subjects = {name for flaw in flaws for name in flaw.names}
+    mentions = " ".join(_lines_with(store, tree, sorted(subjects), whole_words=True))
+    if 3 * len(subjects.intersection(re.findall(r"\w+", mentions))) > len(subjects):
+        return None
     paths = ", ".join(flaw.path for flaw in flaws)
     subject = f"{', '.join(functions)} in {paths}" if functions else paths
     return (
         f"The fix changes {subject}. No code in this tree has that name, "
-        f"or any of the {len(lines)} distinctive lines at and around the edits."
+        f"or any of the {len(lines)} distinctive lines of the flawed code."
     )
 
 
@@ -66,5 +84,5 @@ def _lacks_file(store: Store, tree: str, path: str) -> bool:
 
 
 def _lines_with(store: Store, tree: str, texts: Sequence[str], *, whole_words: bool) -> list[str]:
-    hits, _ = grep(store, tree, texts, whole_words=whole_words)
+    hits, _ = grep(store, tree, texts, whole_words=whole_words) if texts else ([], False)
     return [hit.text for hit in hits if kind_of(hit.path) in ("code", "test")]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from backporter_executor.assurance.lookup import Lack, Lookup, added_items, is_header
-from backporter_executor.assurance.sections import TOP_LEVEL, Item
+from backporter_executor.assurance.sections import Item
 from backporter_executor.assurance.system_names import CPP_MEMBERS, is_system_name
 from backporter_executor.assurance.versions import Stable
 from backporter_executor.syntax import c_heads
@@ -25,11 +25,11 @@ def lacking_in_c(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
     for key, index, item in added_items(stable):
         if item.words[:2] == ("#", "include") and (header := item.words[-1]).startswith('"'):
             if not lookup.has_header(header.strip('"'), stable.path):
-                yield Lack(header, key, item.line, "is not in the stable tree")
+                yield Lack(header, item.line, "is not in the stable tree")
             continue
         for name, role in _uses(stable.after, item):
             if reason := scope.why_lacking(key, index, name, role):
-                yield Lack(name, key, item.line, reason)
+                yield Lack(name, item.line, reason)
     yield from scope.removed_but_used()
 
 
@@ -88,14 +88,14 @@ class _Scope:
         for index, item in enumerate(items):
             is_use = name in item.words and (name, "plain") in _uses(self.stable.after, item)
             if is_use and not self._is_local(key, index, name) and not self._is_global(name):
-                yield Lack(name, key, item.line, "is still used, and the fix removes it")
+                yield Lack(name, item.line, "is still used, and the fix removes it")
 
     def _global_orphans(self, name: str) -> Iterator[Lack]:
         before, after = self.stable.before, self.stable.after
         is_orphan = (_standing(before, name), _standing(after, name)) == ("private", "borrowed")
         if is_orphan and not self._is_supplied_elsewhere(name):
             line = next(each.line for each in after.statements if name in each.words)
-            yield Lack(name, TOP_LEVEL, line, "is still used, and the fix removes it")
+            yield Lack(name, line, "is still used, and the fix removes it")
 
     def _declares(self, item: Item, name: str) -> bool:
         return name in item.words and name in declared(self.language, item.words)

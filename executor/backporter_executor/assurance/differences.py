@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from backporter_executor.assurance.model import Finding
-from backporter_executor.assurance.sections import Item, codes, title
+from backporter_executor.assurance.sections import Item, codes, finding_at
 from backporter_executor.syntax.align import align, gaps
+from backporter_executor.syntax.source import Source
 
 _MAX_FINDINGS = 8  # for one section; by then a person has to read all of it
 
 
 def differences(
-    path: str, key: str, before: Sequence[Item], expected: Sequence[Item], actual: Sequence[Item]
+    result: Source, before: Sequence[Item], expected: Sequence[Item], actual: Sequence[Item]
 ) -> list[Finding]:
     wanted, got = codes(expected), codes(actual)
     if wanted == got:
         return []
     found = list(_describe(before, expected, actual))[:_MAX_FINDINGS]
-    return [Finding(code, path, f"{title(key)}, {text}", line) for code, text, line in found]
+    return [finding_at(result, line, code, text) for code, text, line in found]
 
 
 def _describe(

@@ -1,13 +1,14 @@
 """Upstream's edits, section by section, held against the stable files."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from backporter_executor.assurance.differences import differences
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.placement import placement_doubts
 from backporter_executor.assurance.renames import Renames, renamed, renames_between, renames_in_file
 from backporter_executor.assurance.replay import Doubt, Replay, hunks, replay
-from backporter_executor.assurance.sections import Item, Sections, codes, function_of, title
+from backporter_executor.assurance.sections import Item, Sections, codes, finding_at, function_of
 from backporter_executor.assurance.versions import Stable, Upstream
 from backporter_executor.syntax.align import align
 
@@ -67,7 +68,7 @@ class _Ledger:
         before, after = self.stable.old_sections, self.stable.new_sections
         for key, expected in self.expected.items():
             if key not in self.unsure:
-                yield from differences(self.stable.path, key, before[key], expected, after[key])
+                yield from differences(self.stable.after, before[key], expected, after[key])
 
     def _replay(self, key: str, here: str, old: Sections, new: Sections) -> tuple[Replay, Renames]:
         """Word for word if that gives the result, and otherwise in the stable file's own names."""
@@ -91,8 +92,8 @@ class _Ledger:
     def _doubt(self, key: str, doubt: Doubt) -> Finding:
         is_absent = doubt.code != "UNFIXED_COPY" and not self.has_changed(key)
         code, state = ("MISSING_EDIT", "is missing") if is_absent else (doubt.code, "needs a look")
-        message = f"{title(key)}, upstream's edit at {doubt.item.quoted} {state}: {doubt.reason}"
-        return Finding(code, self.stable.path, message, self._line_after(key, doubt))
+        text = f"upstream's edit at {doubt.item.quoted} {state}: {doubt.reason}"
+        return finding_at(self.stable.after, self._line_after(key, doubt), code, text)
 
     def _line_after(self, key: str, doubt: Doubt) -> int:
         """Where in the result to look."""
@@ -107,8 +108,9 @@ class _Ledger:
 
     def _renamed(self, key: str, renames: Renames) -> list[Finding]:
         pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in renames.items())
-        message = f"{title(key)}, upstream's {pairs} here"
-        return [Finding("RENAMED", self.stable.path, message, about_code=False)] if renames else []
+        line = self.stable.new_sections[key][0].line if key else 0
+        finding = finding_at(self.stable.after, line, "RENAMED", f"upstream's {pairs} here")
+        return [replace(finding, about_code=False)] if renames else []
 
 
 def _home(

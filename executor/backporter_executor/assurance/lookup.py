@@ -1,6 +1,7 @@
 """Looking a name up in the stable tree, which is done only when the file at hand cannot tell."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,7 +19,6 @@ _MAX_HIT_BYTES = 256 << 10
 
 class Lack(NamedTuple):
     name: str
-    key: str  # of the section that uses it
     line: int
     reason: str
 
@@ -68,18 +68,21 @@ class Lookup:
             return True
         return any(posixpath.basename(path) == base for path, _ in self.store.walk(self.after_tree))
 
-    def sources_with(self, name: str, near: str) -> Iterator[Source]:
-        """Files that mention `name` outside comments: first headers, and files close to `near`."""
-        folder = near.rpartition("/")[0]
+    def sources_with(self, name: str, near: str, *, only_headers: bool = False) -> Iterator[Source]:
+        """Other files that use `name`: first headers, and files close to the one at `near`."""
+        folder, kinds = posixpath.dirname(near), (kind_of(near), "code")
 
-        def rank(path: str) -> tuple[bool, bool, bool]:
-            return kind_of(path) != kind_of(near), not is_header(path), not path.startswith(folder)
+        def rank(path: str) -> tuple[bool, int, bool]:
+            return not is_header(path), kinds.index(kind_of(path)), not path.startswith(folder)
 
-        paths = [
-            p for p in self.paths_with(name) if p != near and kind_of(p) in ("code", kind_of(near))
-        ]
+        paths = (path for path in self.paths_with(name) if path != near and kind_of(path) in kinds)
         for path in sorted(paths, key=rank)[:_MAX_FILES]:
-            if (source := self.source(self.before_tree, path)) and name in source.names:
+            source = (
+                None
+                if only_headers and not is_header(path)
+                else self.source(self.before_tree, path)
+            )
+            if source and name in source.names:
                 yield source
 
     def source(self, tree: str, path: str) -> Source | None:
@@ -92,4 +95,4 @@ class Lookup:
 
 def is_header(path: str) -> bool:
     """Whether other files of C or C++ may take in what this one declares."""
-    return not path.endswith((".c", ".cc", ".cpp", ".cxx", ".py"))
+    return bool(re.search(r"\.(h|hh|hpp|hxx|ipp|tcc|inc|def)(\.\w+)?$", path))

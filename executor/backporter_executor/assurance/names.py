@@ -1,45 +1,63 @@
-"""Names that the backport uses and the stable tree lacks."""
+"""Names that the backport uses, and that the stable tree lacks or declares otherwise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from backporter_executor.assurance.c_calls import misfit_calls
 from backporter_executor.assurance.c_names import lacking_in_c
+from backporter_executor.assurance.c_records import misplaced_fields, repeated_declarations
 from backporter_executor.assurance.lookup import Lack, Lookup, added_items
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.python_names import lacking_in_python
-from backporter_executor.assurance.sections import title
+from backporter_executor.assurance.sections import finding_at
 from backporter_executor.assurance.versions import Stable
 from backporter_executor.git.store import Store
+from backporter_executor.syntax.source import Source
 
 
 def missing_names(
     store: Store, before_tree: str, after_tree: str, stables: Sequence[Stable]
 ) -> list[Finding]:
     lookup = Lookup(store, before_tree, after_tree, stables)
-    return [
-        Finding(
-            "MISSING_NAME", stable.path, f"{title(lack.key)}, {lack.name} {lack.reason}", lack.line
-        )
-        for stable in stables
-        for lack in lacking_names(lookup, stable)
-    ]
+    findings = []
+    for stable in stables:
+        lacks = ((stable.after, lack) for lack in lacking_names(lookup, stable))
+        findings += _findings("MISSING_NAME", lacks)
+        if stable.after.language == "c":
+            repeats = ((stable.after, lack) for lack in repeated_declarations(stable))
+            findings += _findings("DECLARED_OTHERWISE", (*misfit_calls(lookup, stable), *repeats))
+    return findings
 
 
 def lacking_names(lookup: Lookup, stable: Stable) -> list[Lack]:
     """Each name once, at its first use."""
-    if stable.after.language == "lines":
-        lacks = _lacking_in_lines(lookup, stable)
-    elif stable.after.language == "python":
-        lacks = lacking_in_python(lookup, stable)
+    first: dict[str, Lack] = {}
+    for lack in _lacks(lookup, stable):
+        first.setdefault(lack.name, lack)
+    return list(first.values())
+
+
+def _findings(code: str, lacks: Iterable[tuple[Source, Lack]]) -> list[Finding]:
+    return [
+        finding_at(source, line, code, f"{name} {reason}") for source, (name, line, reason) in lacks
+    ]
+
+
+def _lacks(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
+    language = stable.after.language
+    if language == "lines":
+        yield from _lacking_in_lines(lookup, stable)
+    elif language == "python":
+        yield from lacking_in_python(lookup, stable)
     else:
-        lacks = lacking_in_c(lookup, stable)
-    return list({lack.name: lack for lack in reversed(list(lacks))}.values())[::-1]
+        yield from lacking_in_c(lookup, stable)
+    if language == "c":
+        yield from misplaced_fields(lookup, stable)
 
 
 def _lacking_in_lines(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
     """With no grammar, a word is a name if upstream's file had it before the fix."""
     lines = {item.line for _, _, item in added_items(stable)}
-    theirs = {name for upstream in stable.upstreams for name in upstream.old.names}
+    theirs = {name for each in stable.upstreams for name in each.old.names} - stable.before.names
     for token in stable.after.tokens:
-        is_suspect = token.line in lines and token.text in theirs - stable.before.names
-        if is_suspect and not lookup.is_mentioned(token.text):
-            yield Lack(token.text, "", token.line, "is nowhere in the stable tree")
+        if token.line in lines and token.text in theirs and not lookup.is_mentioned(token.text):
+            yield Lack(token.text, token.line, "is nowhere in the stable tree")

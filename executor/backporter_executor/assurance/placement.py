@@ -27,29 +27,61 @@ def placement_doubts(
     upstream: Upstream, key: str, replayed: Replay, fixed: Sections, result: Sections
 ) -> Iterator[Doubt]:
     """`fixed` is upstream's file after the fix, and `result` the stable file with the fix in it."""
-    old = replayed.match.upstream
-    for placed in replayed.placed if old else ():
+    match = replayed.match
+    for placed in replayed.placed if match.upstream else ():
         removed, added = placed.hunk
-        first = added[0] if added else old[removed.start]
-        heading = _heading(upstream, old[removed.start if removed else max(removed.start - 1, 0)])
+        first = added[0] if added else match.upstream[removed.start]
+        near = match.upstream[removed.start if removed else max(removed.start - 1, 0)]
+        heading = _heading(upstream, near)
         if heading and not heading.agrees:
             yield Doubt("OTHER_BLOCK", first, f"the patch puts it in {heading.name}")
-            continue
-        if not removed and _is_beside_a_stock_comment(upstream, old, removed.start):
-            reason = "on one side the patch shows only comment lines that this file has many of"
+        elif not removed and (reason := _why_unanchored(upstream, match, removed.start)):
             yield Doubt("UNSURE_PLACE", first, reason)
-            continue
-        if upstream.is_partial:
-            # Nothing says that upstream has like lines elsewhere and leaves them alone.
-            window = _window(removed, replayed.match, _PATCH_CONTEXT)
-            theirs = _copies(window, [_surroundings(placed, old)])
-        else:
-            window = _window(removed, replayed.match, _CONTEXT)
-            theirs = _copies(window, fixed.values())
-        ours = _copies(window, [result[key]] if heading else result.values())
-        if len(ours) > len(theirs) and (len(window) > 1 or upstream.is_partial):
-            reason = f"the lines that it mends are also at line {ours[-1].line}, unchanged"
-            yield Doubt("UNFIXED_COPY", first, reason, ours[-1].line)
+        elif key and (returning := _return_of_other_type(upstream, match, added)):
+            yield Doubt("DECLARED_OTHERWISE", returning, "this function returns another type here")
+        elif copy := _unfixed_copy(
+            upstream, placed, match, fixed.values(), [result[key]] if heading else result.values()
+        ):
+            reason = f"the lines that it mends are also at line {copy.line}, unchanged"
+            yield Doubt("UNFIXED_COPY", first, reason, copy.line)
+
+
+def _unfixed_copy(
+    upstream: Upstream,
+    placed: Placed,
+    match: Correspondence,
+    fixed: Iterable[Sequence[Item]],
+    result: Iterable[Sequence[Item]],
+) -> Item | None:
+    if upstream.is_partial:
+        # Nothing says that upstream has like lines elsewhere and leaves them alone.
+        window = _window(placed.hunk.removed, match, _PATCH_CONTEXT)
+        fixed = [_surroundings(placed, match.upstream)]
+    elif len(window := _window(placed.hunk.removed, match, _CONTEXT)) < 2:
+        return None
+    ours = _copies(window, result)
+    return ours[-1] if len(ours) > len(_copies(window, fixed)) else None
+
+
+def _return_of_other_type(
+    upstream: Upstream, match: Correspondence, added: Sequence[Item]
+) -> Item | None:
+    returning = next((item for item in added if item.words[0] == "return"), None)
+    if returning is None or upstream.old.language not in ("c", "cpp"):
+        return None
+    theirs, ours = (c_heads.return_type(side[0].words) for side in (match.upstream, match.stable))
+    is_changed_by_fix = any(item.depth == 0 for item in added)
+    return returning if theirs and ours and theirs != ours and not is_changed_by_fix else None
+
+
+def _why_unanchored(upstream: Upstream, match: Correspondence, at: int) -> str | None:
+    beside = (index for index in (at - 1, at) if 0 <= index < len(match.upstream))
+    # With no grammar to show blocks, only equal lines on both sides make a place.
+    if upstream.old.language == "lines" and not all(map(match.is_exact, beside)):
+        return "the lines around it differ here"
+    if _is_beside_a_stock_comment(upstream, match.upstream, at):
+        return "on one side the patch shows only comment lines that this file has many of"
+    return None
 
 
 def _is_beside_a_stock_comment(upstream: Upstream, old: Sequence[Item], at: int) -> bool:

@@ -15,17 +15,16 @@ _ALWAYS_BOUND = frozenset(dir(builtins)) | {"__file__", "__path__", "__class__",
 
 
 def lacking_in_python(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
-    added = list(added_items(stable))
     unbound = _unbound(stable.after) - _unbound(stable.before)
     has_wildcard = any(each.words[-2:] == ("import", "*") for each in stable.after.statements)
     for function, name in sorted(unbound):
         if not (has_wildcard and lookup.is_mentioned(name)):
-            yield Lack(name, *_first_use(stable.after, function, name), "is not bound or imported")
-    for key, _, item in added:
+            yield Lack(name, _first_use(stable.after, function, name), "is not bound or imported")
+    for _, _, item in added_items(stable):
         for name in _unset_attributes(lookup, stable, item):
-            yield Lack(name, key, item.line, "is not defined in the stable tree")
+            yield Lack(name, item.line, "is not defined in the stable tree")
         for name, module in _unknown_imports(lookup, stable.path, item):
-            yield Lack(name, key, item.line, f"is not in the stable tree's {module}")
+            yield Lack(name, item.line, f"is not in the stable tree's {module}")
 
 
 def _unbound(source: Source) -> set[tuple[str, str]]:
@@ -47,10 +46,10 @@ def _unbound(source: Source) -> set[tuple[str, str]]:
     return {(scope, name) for scope, name in read if name not in bound}
 
 
-def _first_use(source: Source, scope: str, name: str) -> tuple[str, int]:
-    uses = [(source.function_at(s.line), s.line) for s in source.statements if name in s.words]
-    places = [(function.name if function else "", line) for function, line in uses] or [("", 0)]
-    return next((place for place in places if place[0].endswith(scope)), places[0])
+def _first_use(source: Source, scope: str, name: str) -> int:
+    lines = [each.line for each in source.statements if name in each.words] or [0]
+    inside = (n for n in lines if (found := source.function_at(n)) and found.name.endswith(scope))
+    return next(inside, lines[0])
 
 
 def _unset_attributes(lookup: Lookup, stable: Stable, item: Item) -> Iterator[str]:

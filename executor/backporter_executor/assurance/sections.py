@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from backporter_api.text import one_line
+from backporter_executor.assurance.model import Finding
 from backporter_executor.git.objects import decode_text
 from backporter_executor.syntax.c_tokens import is_name
 from backporter_executor.syntax.model import Function, Statement
@@ -53,8 +54,9 @@ class Item(NamedTuple):
 Sections = dict[str, list[Item]]
 
 
-def title(key: str) -> str:
-    return f"in {function_of(key)}" if key else "outside functions"
+def finding_at(source: Source, line: int, code: str, text: str) -> Finding:
+    function = source.function_at(line)
+    return Finding(code, source.path, f"in {function.name}, {text}" if function else text, line)
 
 
 def function_of(key: str) -> str:

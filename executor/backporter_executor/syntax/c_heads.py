@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from backporter_executor.syntax.c_tokens import is_name
 
 _RECORDS = frozenset({"struct", "union", "class"})
+_NO_TYPE = frozenset({"static", "inline", "extern", "virtual", "const", "struct", "enum", "(", ")"})
 
 
 def made_name(function: str) -> str:
@@ -55,6 +57,13 @@ def function_name(words: Sequence[str]) -> str:
         return plain[-1]
     is_record = bool(_RECORDS.intersection(words)) and words[-1] != ")"
     return _made_by_macro(words, calls[-1]) if calls and not is_record else ""
+
+
+def return_type(words: Sequence[str]) -> list[str]:
+    """The words of a function's type, less its storage class and the macros among them."""
+    names = re.findall(r"\w+", function_name(words))
+    before = takewhile(lambda word: word not in names, words) if names else ()
+    return [word for word in before if word not in _NO_TYPE and not word.isupper()]
 
 
 def _outermost(words: Sequence[str]) -> Iterator[int]:

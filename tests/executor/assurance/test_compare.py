@@ -197,6 +197,11 @@ def test_other_languages_go_by_lines(judge):
     assert judge.codes(*versions, new.replace("wrapv", "trapv"), path="Makefile")
 
 
+def test_in_other_languages_a_new_line_needs_both_its_neighbours(judge):
+    versions = "a\nb\nd\n", "a\nb\nc\nd\n", "a\nd\n", "a\nc\nd\n"
+    assert judge.codes(*versions, path="list.sh") == {"UNSURE_PLACE"}
+
+
 @pytest.mark.parametrize(
     ("path", "before", "after"),
     [
@@ -284,3 +289,10 @@ def test_of_a_patch_only_its_own_lines_show_the_place(judge):
     versions = old, new, OLD, NEW
     assert judge.codes(*versions, known_lines=((7, 12),), headings=("",)) == set()
     assert judge.codes(*versions, known_lines=((8, 12),), headings=("",)) == {"UNSURE_PLACE"}
+
+
+@pytest.mark.parametrize(("shown", "codes"), [(3, {"UNSURE_PLACE"}), (4, set())])
+def test_the_start_of_a_stock_comment_is_no_place(judge, shown, codes):
+    old = "int a(void);\n/**\n * @function\n * B.\n */\nint b(void);\n/**\n * @function\n */\n"
+    new = old.replace("a(void);\n", "a(void);\nint c(void);\n")
+    assert judge.codes(old, new, old, new, known_lines=((0, shown),), headings=("",)) == codes

@@ -47,11 +47,11 @@ class Session:
 PYTHON_TREE = {"pkg/util.py": "def helper(n): ...\ndef other(n): ...\n"}
 
 
-def lacking(judge, path, template, tree, fix, also=None):
+def lacking(judge, path, template, tree, fix, also=None, code="MISSING_NAME"):
     before = {**tree, path: template.replace("FIX", "")}
     after = {**tree, **(also or {}), path: template.replace("FIX", fix)}
     found = judge.findings(before, after, before, after)
-    assert {each.code for each in found} <= {"MISSING_NAME"}
+    assert {each.code for each in found} <= {code}
     return [each.message.split()[2] for each in found]
 
 
@@ -77,6 +77,7 @@ def test_c_names_in_reach(judge, fix):
         ("checked_add(size, 1);", "checked_add"),
         ("size = MAX_SIZE;", "MAX_SIZE"),
         ("job->depth = 0;", "depth"),
+        ("job->x = 0;", "x"),
         ("goto again;", "again"),
         ("size = elsewhere;", "elsewhere"),
         ("size = inner;", "inner"),
@@ -94,6 +95,31 @@ def test_c_names_in_reach(judge, fix):
 )
 def test_c_names_out_of_reach(judge, fix, name):
     assert lacking(judge, "a.c", C, C_TREE, fix) == [name]
+
+
+@pytest.mark.parametrize(
+    ("fix", "name"),
+    [("shared(size, 1);", "shared"), ("early();", "early"), ("long late = 0;", "late")],
+)
+def test_c_names_that_the_stable_tree_declares_otherwise(judge, fix, name):
+    assert lacking(judge, "a.c", C, C_TREE, fix, code="DECLARED_OTHERWISE") == [name]
+
+
+def test_a_caller_that_only_the_stable_tree_has(judge):
+    old = {"a.h": "int get(int n);\n", "a.c": "int get(int n) { return n; }\n"}
+    new = {path: text.replace("int n", "int n, int limit") for path, text in old.items()}
+    caller = {"b.c": "int use(void) { return get(1); }\n"}
+    (finding,) = judge.findings(old, new, old | caller, new | caller)
+    assert (finding.code, finding.path) == ("DECLARED_OTHERWISE", "b.c")
+    assert "get takes 2 arguments here, and is given 1" in finding.message
+
+
+def test_a_return_from_a_function_of_another_type(judge):
+    old = "int f(int n) { use(n); return ok(n); }"
+    new = old.replace("use(n);", "if (n < 0) return -1; use(n);")
+    assert judge.codes(old, new, f"static {old}", f"static {new}") == set()
+    stable = (text.replace("int f", "bool f") for text in (old, new))
+    assert judge.codes(old, new, *stable) == {"DECLARED_OTHERWISE"}
 
 
 def test_names_that_the_fix_itself_supplies(judge):

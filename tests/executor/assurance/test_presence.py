@@ -73,7 +73,13 @@ def test_evidence_that_the_flawed_function_is_nowhere(judge):
 
 @pytest.mark.parametrize(
     "tree",
-    [OLD, {"b.c": OLD}, OLD.replace("store", "put"), "int store(void) { return 0; }\n"],
+    [
+        OLD,
+        {"b.c": OLD},
+        OLD.replace("store", "put"),
+        "int store(void) { return 0; }\n",
+        "void all(char *p) { prepare_the_output(p); finish_the_output(p); }\n",
+    ],
 )
 def test_no_evidence_where_it_has_moved_or_was_renamed_or_rewritten(judge, tree):
     assert judge.absence(OLD, NEW, tree) is None
