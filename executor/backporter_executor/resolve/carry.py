@@ -123,7 +123,8 @@ class _Carrier:
             None,
             merged.entry,
         )
-        if is_taken or not self._set({path: None, new_path: merged.entry}):
+        is_stuck = bool(merged.conflict and merged.conflict.kind == "unmergeable")
+        if is_taken or is_stuck or not self._set({path: None, new_path: merged.entry}):
             merged = unmerged(task, "unmergeable")
         self._rule_notes += merged.adaptations
         if merged.conflict:

@@ -19,6 +19,7 @@ _RUN = 3  # words in a row, fewer of which may match by chance
 _COMMON = 40  # a run found more often than this says nothing about the place
 _WINDOWS = 6
 _LEAST_LIKENESS = 0.45
+_ALL_WORDS = 0.99  # the likeness when only the layout differs
 _LEAST_LEAD = 0.12
 _HEADING_WORTH = 0.25
 
@@ -62,8 +63,8 @@ def _choose(choices: Sequence[Site]) -> Site:
     best, *others = sorted(choices, key=lambda site: site.worth, reverse=True) or [
         Site(range(0), range(0))
     ]
-    # Only an equally perfect match is a rival to a perfect one.
-    lead = 0.01 if best.likeness == 1 else _LEAST_LEAD
+    # Where every word is found, only a place that is as good is a rival.
+    lead = 0.005 if best.likeness >= _ALL_WORDS else _LEAST_LEAD
     has_rival = any(best.worth - other.worth < lead for other in others)
     return replace(best, is_sure=best.worth >= _LEAST_LIKENESS and not has_rival)
 
@@ -172,7 +173,7 @@ class _File:
         likeness = sum(len(words[i]) for i, _ in matched) / sum(map(len, words))
         span = range(our_numbers[window.start + start], our_numbers[window.start + end] + 1)
         covers = range(numbers[first], numbers[last] + 1)
-        return [self._site(hunk, *self._grown(hunk.old, span, covers), min(likeness, 0.99))]
+        return [self._site(hunk, *self._grown(hunk.old, span, covers), min(likeness, _ALL_WORDS))]
 
     def _grown(self, old: Sequence[bytes], span: range, covers: range) -> tuple[range, range]:
         """Both ranges with the equal lines at their ends, such as blank ones."""

@@ -77,12 +77,12 @@ class Placer:
         if folder and self._has(folder.partition("/")[0]):
             return 0
         start = f"{folder}/" if folder else ""
-        inside = [edit for edit in self._edits if edit.old_path.startswith(start)]
-        found = [(edit, edit.old_path.removeprefix(start)) for edit in inside]
-        # A name such as Makefile is found anywhere, so the hunks must be there as well.
+        paths = ((e, e.old_path[len(start) :]) for e in self._edits if e.old_path.startswith(start))
+        # A name such as Makefile is found anywhere: long paths count more, and the hunks must fit.
         return sum(
-            self._hunks_found(e.diff, path) > 0 if e.diff else not e.is_added and self._has(path)
-            for e, path in found
+            path.count("/") + 1
+            for edit, path in paths
+            if (self._hunks_found(edit.diff, path) if edit.diff else edit.old and self._has(path))
         )
 
     def _hunks_found(self, diff: FileDiff, path: str) -> int:

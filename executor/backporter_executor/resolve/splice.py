@@ -1,7 +1,9 @@
 """Upstream's file before and after a patch, rebuilt from the stable file and the hunks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.git.objects import decode_text
@@ -29,17 +31,35 @@ def splice(stable: TextFile, placed: Sequence[tuple[Hunk, Site]]) -> Spliced:
         start = max(done, site.span.start)
         ours = cut(stable.lines, site.span) if site.is_sure else []
         hunk = in_form(_trimmed(hunk, site) if site.is_sure else hunk, form, ours)
-        result.old += stable.lines[done:start]
-        result.new += stable.lines[done:start]
-        result.known_lines.append((len(result.old), len(result.old) + len(hunk.old)))
+        opening, closing = _braces_to_balance(hunk.old, ours, form.newline) if ours else ([], [])
+        before = [*stable.lines[done:start], *opening]
+        known = len(result.old) + len(before)
+        result.known_lines.append((known, known + len(hunk.old)))
         result.headings.append(hunk.heading)
-        result.old += hunk.old
-        result.new += hunk.new
+        result.old += [*before, *hunk.old, *closing]
+        result.new += [*before, *hunk.new, *closing]
         done = start + len(ours)
     for side in (result.old, result.new):
         side += stable.lines[done:]
         side[:-1] = [line if line.endswith(b"\n") else line + form.newline for line in side[:-1]]
     return result
+
+
+def _braces_to_balance(
+    theirs: Sequence[bytes], ours: Sequence[bytes], newline: bytes
+) -> tuple[list[bytes], list[bytes]]:
+    """What goes before and after `theirs`, for it to open and close as many blocks as `ours`."""
+
+    def depths(lines: Sequence[bytes]) -> list[int]:
+        braces = re.findall(rb"[{}]", b"".join(lines))
+        return list(accumulate((1 if brace == b"{" else -1 for brace in braces), initial=0))
+
+    def lines(change: int) -> list[bytes]:
+        return [b"{" + newline] * change + [b"}" + newline] * -change
+
+    have, want = depths(theirs), depths(ours)
+    first = min(want) - min(have)
+    return lines(first), lines(want[-1] - have[-1] - first)
 
 
 def in_form(hunk: Hunk, form: SavedForm, ours: Sequence[bytes] = ()) -> Hunk:

@@ -60,6 +60,9 @@ def split(old: Gap, before: Gap, after: Gap, stable: Gap, *, hugs_next: bool) ->
         before = before._replace(tail=stable.tail)
     if _keys(old.lines) == _keys(stable.lines):
         return before, after
+    stays_above, stays_below = (_keys(gap.lines) == _keys(old.lines) for gap in (before, after))
+    if stays_below and not stays_above:
+        return before, after._replace(lines=stable.lines, tail=after.tail or stable.tail)
     theirs = _comments(old.lines)
     above, below = _without(before.lines, theirs), _without(after.lines, theirs)
     ours = [n for n, line in enumerate(stable.lines) if line.key]

@@ -96,6 +96,10 @@ class Code:
         found = _INDENT.match(self.text, self.text.rfind("\n", max(0, start - 1000), start) + 1)
         return found[0] if found else ""
 
+    def column(self, token: int) -> int:
+        start = self.tokens[token].start
+        return len(self.text[max(0, start - 1000) : start].rpartition("\n")[2].expandtabs())
+
     def width(self, index: int) -> int:
         return len(self.indent(index).expandtabs())
 

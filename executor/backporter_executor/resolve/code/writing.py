@@ -46,7 +46,9 @@ class _Writer:
         self._draft, self._style = draft, style
         self._old, self._new, self._stable = draft.pairing.old, draft.new, draft.pairing.stable
         self._parts: list[str] = []
-        self._columns = _known_columns(draft.pairing, draft.edit.removed) if style else {}
+        self._columns = (
+            _known_columns(draft.pairing, draft.edit.removed) | _sibling(draft) if style else {}
+        )
         previous = draft.target.start - 1
         self._last_word = self._stable.unit(previous).words[-1]
         self._line_width = self._stable.width(previous) if previous >= 0 else 0
@@ -116,13 +118,23 @@ class _Writer:
         self._head_width = self._line_width = column
         self._parts.append(words[0].text)
         self._last_word = words[0].text
+        aligned: dict[int, int] = {}  # upstream's column after each bracket, and ours
         for left, right in pairwise(words):
+            if self._style and left.text == "(" and left.new is not None:
+                aligned[self._new.column(left.new) + 1] = self._current_column()
             gap = self._gap(left, right)
-            self._put(self._respaced(gap, right.text, is_nested) if may_respace else gap, shifts)
+            gap = self._respaced(gap, right.text, is_nested) if may_respace else gap
+            is_theirs = gap.tail and gap.lead.is_upstreams and right.new is not None
+            self._put(
+                gap, shifts, aligned.get(len(gap.lead.text.expandtabs())) if is_theirs else None
+            )
             self._parts.append(right.text)
             self._last_word = right.text
         if unit.words == OPEN:
             self._open_widths.append(column)
+
+    def _current_column(self) -> int:
+        return len("".join(self._parts[-200:]).rpartition("\n")[2].expandtabs())
 
     def _finish(self, gap: Gap) -> None:
         """The gap before the first stable unit after the edit, which stays where it is."""
@@ -168,7 +180,7 @@ class _Writer:
         wanted = self._style.spacing(self._last_word, word, is_nested, given)
         if wanted == "\n" != given and "\r\n" in self._stable.text[:4096]:
             wanted = "\r\n"
-        return gap if wanted == given else Gap.parse(wanted, True)
+        return gap if wanted == given == "\n" else Gap.parse(wanted, True)
 
     def _put(self, gap: Gap, shifts: tuple[int, int], column: int | None = None) -> None:
         if not gap.tail:
@@ -193,6 +205,18 @@ class _Writer:
 
 def _gap_of(code: Code, token: int, is_upstreams: bool) -> Gap:
     return Gap.parse(code.gap(token), is_upstreams, is_first=not token)
+
+
+def _sibling(draft: Draft) -> dict[int, int]:
+    """A statement that is put in after a block lines up with the head of that block."""
+    stable, first = draft.pairing.stable, draft.new.unit(draft.edit.added.start)
+    head = stable.openers.get(draft.target.start - 1, 0) - 1
+    is_statement = not (first.is_brace or first.is_directive or first.words[-1] == ":")
+    if draft.target or not is_statement or not stable.unit(head).is_head:
+        return {}
+    while stable.unit(head - 1).is_head:
+        head -= 1
+    return {draft.new.width(draft.edit.added.start): stable.width(head)}
 
 
 def _known_columns(pairing: Pairing, removed: range) -> dict[int, int]:

@@ -63,6 +63,8 @@ class _Placer:
             return None
         if not (place := neighbours.find_place(pairing, self._new, edit)):
             return None
+        if place.is_present:
+            return Placed(edit, place.target, self._stable.text_of(place.target), [], True)
         names = self._names(pairing, edit)
         sources = dict(_sources(self._old, self._new, edit))
         sources |= {

@@ -21,6 +21,7 @@ class Place(NamedTuple):
     target: range  # the stable units that give way
     is_sure: bool
     is_chosen: bool = False  # among places that mean the same
+    is_present: bool = False  # `target` is what the edit would add
 
 
 def find_place(pairing: Pairing, new: Code, edit: Edit) -> Place | None:
@@ -54,8 +55,10 @@ def _insertion(pairing: Pairing, new: Code, edit: Edit) -> Place | None:
         pairing.ours.stop if after is None else partner[after],
     )
     added = cut(new.keys, edit.added)
-    if any(pairing.stable.keys[j : j + len(added)] == added for j in between):
-        return None  # the stable file has it already
+    for start in between:
+        if pairing.stable.keys[start : start + len(added)] == added:
+            is_sure = len(added) == len(between) and _is_borne_out(pairing, edit.removed)
+            return Place(between, True, is_present=True) if is_sure else None
     stable = pairing.stable
     held = [between.start] * (before == at - 1 or not at)
     held += [between.stop] * (after == at or at == len(pairing.old.units))
@@ -68,7 +71,7 @@ def _insertion(pairing: Pairing, new: Code, edit: Edit) -> Place | None:
     if not spots:
         return None
     is_borne_out = _is_borne_out(pairing, edit.removed)
-    is_unique = not between or (len(held) == 2 and len(spots) == 1)
+    is_unique = len(spots) == 1 and all(stable.units[j].is_brace for j in between)
     if any_order.allows(pairing, new, edit, between):
         is_outermost = stable.enclosing(spots[0].start)[0] < 0
         is_sure = is_borne_out or (is_outermost and not between)

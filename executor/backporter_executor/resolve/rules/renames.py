@@ -1,7 +1,10 @@
 """Renamed identifiers: the code around an edit shows what the stable file calls a thing."""
 
 from collections import defaultdict
+from itertools import pairwise
+from keyword import iskeyword
 
+from backporter_executor.assurance.system_names import is_system_name
 from backporter_executor.resolve.code.pairing import Pairing
 from backporter_executor.resolve.code.units import Code
 from backporter_executor.syntax.align import align, gaps
@@ -25,14 +28,23 @@ def find_renames(pairing: Pairing) -> dict[str, str]:
                 if len(a) == len(b) == 1:
                     stand_ins[theirs[a.start]].append(ours[b.start])
     their_names, our_names = _names(old, pairing.theirs), _names(stable, pairing.ours)
+    called = {
+        word for j in pairing.ours for word, after in pairwise(stable.keys[j]) if after == "("
+    }
     renames = {
-        name: found[0]
-        for name, found in stand_ins.items()
-        if len(set(found)) == 1 and is_name(name) and is_name(found[0])
-        if name not in our_names and found[0] not in their_names
+        name: other
+        for name, (other, *again) in stand_ins.items()
+        if set(again) <= {other} and all(map(_is_projects, (name, other))) and name not in our_names
+        # A patch's lines are set among stable ones, which use the stable name of a variable.
+        if other not in their_names or (again and other not in called)
     }
     targets = list(renames.values())
     return {name: ours for name, ours in renames.items() if targets.count(ours) == 1}
+
+
+def _is_projects(word: str) -> bool:
+    """One library function in place of another, as strncpy for strcpy, is no rename."""
+    return is_name(word) and not is_system_name(word) and not iskeyword(word)
 
 
 def _names(code: Code, span: range) -> set[str]:

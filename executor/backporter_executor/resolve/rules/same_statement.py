@@ -1,6 +1,6 @@
 """One statement that both sides changed, in different parts of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from backporter_executor.resolve.code.units import Code
 from backporter_executor.resolve.code.writing import Word
@@ -9,6 +9,8 @@ from backporter_executor.syntax.align import align
 
 RULE = "same-statement"
 MESSAGE = "the statement differs here in a part that the fix does not touch, which is kept"
+
+_SEPARATORS = frozenset("( ) [ ] { } , ; = ? : && || and or".split())  # noqa: SIM905
 
 
 def merge_words(
@@ -26,11 +28,22 @@ def merge_words(
         if i in place:
             ours[place[i]] = ours[place[i]]._replace(old=old.tokens[i], new=new.tokens[n])
     for removed, added in reversed(differences(before, after)):
-        start = place.get(removed.start - 1)
-        around = range(removed.start - 1, removed.stop + 1)
-        if start is None or any(place.get(i) != start + n for n, i in enumerate(around)):
+        around = _operand(before, removed)
+        first = place.get(around.start)
+        if first is None or any(place.get(i) != first + n for n, i in enumerate(around)):
             return None
+        start = place[removed.start - 1]
         ours[start + 1 : start + 1 + len(removed)] = [
             Word(after[n], new=new.tokens[n]) for n in added
         ]
     return ours
+
+
+def _operand(words: Sequence[str], span: range) -> range:
+    """`span` with the rest of its operand and the separators around that.
+
+    Two edits to one operand, such as `2 * n` and `n - 1`, may not mean the same together.
+    """
+    start = next((i for i in range(span.start)[::-1] if words[i] in _SEPARATORS), -1)
+    stop = next((i for i in range(span.stop, len(words)) if words[i] in _SEPARATORS), len(words))
+    return range(start, stop + 1)

@@ -29,13 +29,20 @@ def find(
     lookup = Lookup(store, *trees, files)
     for file in files:
         lacks = lacking_names(lookup, file)
-        if lacks and upstream_tree:
-            # A name that is new to upstream too comes from a library, and proves no drift.
-            names = [lack.name.strip('"') for lack in lacks]
-            hits = grep(store, upstream_tree, names, whole_words=True, limit=1 << 20)[0]
-            lacks = [x for x, n in zip(lacks, names, strict=True) if any(n in h.text for h in hits)]
-        if lacks:
+        # A name that is new to upstream too comes from a library, and proves no drift.
+        known = _known_upstream(store, upstream_tree, file, {lack.name for lack in lacks})
+        if lacks := [lack for lack in lacks if lack.name in known]:
             yield file.path, lacks
+
+
+def _known_upstream(store: Store, tree: str | None, file: Stable, names: set[str]) -> set[str]:
+    """Those of `names` that upstream had before the fix, as far as its tree or the patch shows."""
+    known = {name for name in names if any(name in each.old.names for each in file.upstreams)}
+    if tree and (rest := names - known):
+        words = [name.strip('"') for name in rest]
+        hits = grep(store, tree, words, whole_words=True, limit=1 << 20)[0]
+        known |= {name for name in rest if any(name.strip('"') in hit.text for hit in hits)}
+    return known
 
 
 def reopen(store: Store, task: Task, result: Entry | None, lacks: Sequence[Lack]) -> Merged:
