@@ -7,6 +7,7 @@ example: backporter-executor health --config executor.toml
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from backporter_api.errors import Code, ExecutorError
 
@@ -27,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
     state_dir = load_config(args.config).state_dir
     try:
         with inner_socket(state_dir) as path, grpc.insecure_channel(f"unix:{path}") as channel:
-            request = health_pb2.HealthCheckRequest()
-            health_pb2_grpc.HealthStub(channel).Check(request, timeout=_TIMEOUT_SECONDS)
+            stub: Any = health_pb2_grpc.HealthStub(channel)
+            stub.Check(health_pb2.HealthCheckRequest(), timeout=_TIMEOUT_SECONDS)
     except (grpc.RpcError, FileNotFoundError):
         raise ExecutorError(Code.UNAVAILABLE, f"no executor is serving {state_dir}") from None
     print("serving")

@@ -91,8 +91,8 @@ def run(args: argparse.Namespace) -> int:
         files, host = files_in(tls / "clients" / clients[0]), (args.host or _LOOPBACK)[0]
         address = f"{f'[{host}]' if ':' in host else host}:{config.listen.rpartition(':')[2]}"
         words = ["--executor", address, "--workspace", next(iter(config.workspaces))]
-        words += ["--tls-ca", files.ca, "--tls-cert", files.cert, "--tls-key", files.key]
-        print(f"  backporter run {shlex.join(map(str, words))} --fix FIX")
+        tls_words = "--tls-ca", files.ca, "--tls-cert", files.cert, "--tls-key", files.key
+        print(f"  backporter run {shlex.join([*words, *map(str, tls_words)])} --fix FIX")
     return 0
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import selectors
+import shutil
 import signal
 import subprocess
 import time
@@ -18,6 +19,7 @@ MINIMUM_VERSION = (2, 38)
 TIMEOUT_SECONDS = 600.0
 MAX_OUTPUT_BYTES = 256 << 20
 _CHUNK = 1 << 16
+_NO_SPACE = "No space left on device"
 
 _ENVIRONMENT = {
     "LC_ALL": "C",
@@ -45,7 +47,7 @@ _SETTINGS = {
 
 class GitError(ExecutorError):
     def __init__(self, command: str, detail: str) -> None:
-        code = Code.DISK_FULL if "No space left on device" in detail else Code.ENVIRONMENT
+        code = Code.DISK_FULL if _NO_SPACE in detail else Code.ENVIRONMENT
         super().__init__(code, f"git {command} failed: {one_line(detail, 400)}")
 
 
@@ -77,6 +79,7 @@ class Git:
     work_tree: Path | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
     user: tuple[int, int] | None = None  # the uid and gid to run as
+    holds: tuple[int, ...] = ()  # descriptors of locks that last as long as the process
 
     def start(
         self, *args: str, env: Mapping[str, str] | None = None, quiet: bool = False
@@ -91,6 +94,7 @@ class Git:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL if quiet else subprocess.PIPE,
                 start_new_session=True,
+                pass_fds=self.holds,
                 user=uid,
                 group=gid,
                 extra_groups=[] if self.user else None,
@@ -123,8 +127,16 @@ class Git:
                     raise ExecutorError(Code.TOO_LARGE, f"git {args[0]} wrote over {cap} bytes")
                 return Output(0, data[:cap], truncated=True)
         if process.returncode not in ok:
-            raise GitError(args[0], errors.decode(errors="replace"))
+            raise GitError(args[0], self._with_cause(errors.decode(errors="replace")))
         return Output(process.returncode, data, truncated=False)
+
+    def _with_cause(self, detail: str) -> str:
+        """Git does not always say why it could not write."""
+        if "writ" in detail and _NO_SPACE not in detail:
+            folders = filter(None, (self.git_dir, self.work_tree))
+            if any(shutil.disk_usage(folder).free < 1 << 20 for folder in folders):
+                return f"{_NO_SPACE}: {detail}"
+        return detail
 
     def _environment(self) -> dict[str, str]:
         settings = {**self.settings, **_SETTINGS}

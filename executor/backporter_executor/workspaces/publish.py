@@ -14,6 +14,7 @@ from backporter_executor.git.objects import GITLINK
 from backporter_executor.git.process import Git, GitError
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from backporter_executor.workspaces.attempts import Attempt, attempting
 from backporter_executor.workspaces.model import Base, HalfPublishedError
 from backporter_executor.workspaces.obstacles import refuse_obstacles, refuse_operation
 
@@ -24,34 +25,44 @@ def publish_commits(
     repository: Repository, store: Store, base: Base, commits: Sequence[str]
 ) -> None:
     """Move `base.ref` to the last of `commits`. Called again after a crash, it rolls forward."""
-    _Publication(repository, store, base, commits).land()
+    with attempting(store.path / f"publishing-{commits[-1]}") as attempt:
+        _Publication(repository, store, base, commits, attempt).land()
 
 
 class _Publication:
     def __init__(
-        self, repository: Repository, store: Store, base: Base, commits: Sequence[str]
+        self,
+        repository: Repository,
+        store: Store,
+        base: Base,
+        commits: Sequence[str],
+        attempt: Attempt,
     ) -> None:
         self._repository, self._store, self._base, self._tip = repository, store, base, commits[-1]
         trees = [store.commit(commit).tree for commit in (base.commit, *commits)]
         self._paths = list(store.diff(trees[0], trees[-1]))
         steps = itertools.pairwise(trees)
         self._objects = {*commits, *(o for step in steps for o in _new_objects(store, *step))}
-        self._git, self._chown_to = _git_as_owner(repository, trees[0])
+        git, self._chown_to = _git_as_owner(repository, trees[0])
+        self._git, self._attempt = dataclasses.replace(git, holds=(attempt.hold,)), attempt
         self._lock = repository.git_dir / "index.lock"
         self._lock_text = f"backporter-{store.path.parent.name}"
 
     def land(self) -> None:
+        repository = self._repository
+        locks = repository.common_dir / f"{self._base.ref}.lock", repository.git_dir / "HEAD.lock"
+        self._attempt.remove_own_locks(locks, (self._base.commit, self._tip))
         try:
             if self._base.ref_is_checked_out:
                 self._land_in_checkout()
-            elif self._repository.resolve(self._base.ref) != self._tip:
+            elif not self._has_moved_ref():
                 self._advance_ref()
         finally:
             self._hand_to_owner()
 
     def _land_in_checkout(self) -> None:
-        has_moved = self._repository.resolve(self._base.ref) == self._tip
-        if has_moved and not self._holds_lock():
+        has_moved = self._has_moved_ref()
+        if has_moved and not self._holds_lock() and not self._files_are_behind():
             return
         with self._index_locked():
             if not has_moved:
@@ -62,6 +73,23 @@ class _Publication:
             except (GitError, OSError) as error:
                 self._undo(error)
                 raise
+
+    def _has_moved_ref(self) -> bool:
+        """On a first attempt it is not our doing, even if another job made the very same commit."""
+        now = self._repository.resolve(self._base.ref) if self._attempt.is_repeat else None
+        if now is None or now == self._base.commit:
+            return False
+        return not self._git.run(
+            "merge-base", "--is-ancestor", self._tip, now, ok=(0, 1, 128)
+        ).status
+
+    def _files_are_behind(self) -> bool:
+        """As when somebody has removed our lock after a crash, on Git's advice."""
+        try:
+            refuse_obstacles(self._repository, self._store, self._base.commit, self._paths)
+        except ExecutorError:
+            return False
+        return self._repository.resolve("HEAD") == self._tip
 
     def _require_unchanged_checkout(self) -> None:
         refuse_operation(self._repository)
