@@ -22,6 +22,13 @@ stubs: .venv/.dev
 test-live: .venv/.dev
 	$(BIN)/pytest -m live
 
+bench: .venv/.dev .venv/peer/bin/cve-agent
+	$(BIN)/python tests/bench/speed.py --peer .venv/peer
+
+.venv/peer/bin/cve-agent:
+	$(PYTHON) -m venv .venv/peer
+	.venv/peer/bin/pip install --quiet --disable-pip-version-check yocto-security-tools==1.3
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 

@@ -1,0 +1,175 @@
+"""Time one conflicting backport beside yocto-security-tools 1.3, in interleaved rounds.
+
+Each tree has one 2,000-line C file whose fix conflicts in one region. The build does nothing. Our
+time runs from OpenJob to published, over gRPC, with the sandbox on. The peer's is its preflight,
+open and backport steps. The first round only warms caches. `make bench` runs this.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from backporter_api import Executor
+from backporter_api.v1 import executor_pb2 as pb
+from support.model_server import ModelServer, call
+from support.repos import GIT_ENV, Repo
+
+BIN = Path(sys.executable).parent
+TARGET = "bench_target.c"
+RESOLUTION = "int check(int n) { return n < 64 ? n + 1 : 0; }\n"
+RESOLVE = {"resolutions": [{"path": TARGET, "region": 1, "text": RESOLUTION}], "note": "Kept it."}
+DONE = {"status": "done", "reason": "resolved"}
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+
+def target_file(check):
+    lines = [f"static int value_{n} = {n}; /* filler */\n" for n in range(2000)]
+    lines[1000] = f"int check(int n) {{ return {check}; }}\n"
+    return {TARGET: "".join(lines)}
+
+
+def make_tree(path, files):
+    """A packed checkout of `files` small files, on a stable branch. Returns it and the fix."""
+    repo = Repo.create(path)
+    repo.git("config", "gc.auto", "0")
+    stream = ["commit refs/heads/main\ncommitter Bench <bench@project.test> 0 +0000\ndata 0\n"]
+    for n in range(files - 1):
+        name, text = f"src/part{n // 2000:03}/dir{n // 40:05}/file{n:06}.c", f"int filler_{n};\n"
+        stream.append(f"M 100644 inline {name}\ndata {len(text)}\n{text}")
+    repo.git("fast-import", "--quiet", stdin="".join(stream).encode())
+    repo.git("reset", "-q", "--hard")
+    fix = repo.diverge(*map(target_file, ("n", "n < 64 ? n : 0", "n + 1")))
+    return repo, fix
+
+
+def peak_mb(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def timed_process(command, env):
+    """Its seconds, and the peak memory of the largest process in its tree."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        sys.exit(f"{command} failed")
+    return {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss / 1024}
+
+
+class Contest:
+    def __init__(self, stack, scratch, files, peer_bin):
+        self.scratch = scratch
+        self.repo, self.fix = make_tree(scratch / "tree", files)
+        self.stable = self.repo.head
+        (scratch / "agent").mkdir()
+        (scratch / "devtool").write_text("#!/bin/sh\necho built\n")
+        (scratch / "devtool").chmod(0o755)
+        self.env = GIT_ENV | {"PATH": f"{scratch}:/usr/bin:/bin", "HOME": str(scratch / "home")}
+        worker = [peer_bin / "python", Path(__file__).with_name("peer_worker.py")]
+        self.peer_process = stack.enter_context(subprocess.Popen(worker, env=self.env, **PIPES))
+        private = [BIN / "backporter-executor", "private"]
+        self.server = stack.enter_context(subprocess.Popen(private, env=self.env, **PIPES))
+        workspace = {"repo": str(self.repo.path), "build": "echo built"}
+        config = {"listen": f"unix:{scratch}/socket", "state_dir": f"{scratch}/state"}
+        exchange(self.server, config | {"workspaces": {"w": workspace}})
+        self.executor = stack.enter_context(Executor(config["listen"]))
+
+    def ours(self):
+        start = time.perf_counter()
+        with self.executor.open_job("w", [self.fix]) as job:
+            job.apply_fixes()
+            job.call("resolve_conflicts", RESOLVE)
+            job.call("finish", DONE)
+            seconds = time.perf_counter() - start
+        assert job.outcome.published_ref and job.outcome.checks[0].state == pb.CHECK_STATE_PASSED
+        assert job.outcome.sandbox >= pb.SANDBOX_LEVEL_LANDLOCK
+        return {"seconds": seconds, "peak_mb": peak_mb(self.server.pid)}
+
+    def peer(self):
+        folders = {"work": str(self.repo.path), "agent_dir": str(self.scratch / "agent")}
+        task = {**folders, "fix": self.fix, "path": TARGET, "resolution": RESOLUTION}
+        return exchange(self.peer_process, task)
+
+    def whole_run(self):
+        with ModelServer([call("resolve_conflicts", **RESOLVE), call("finish", **DONE)]) as model:
+            words = ["run", "--repo", self.repo.path, "--fix", self.fix, "--build", "echo built"]
+            return timed_process([BIN / "backporter", *words, *model.flags], self.env)
+
+    def play(self, contestant):
+        """Each starts from the same checkout, with an index that Git need not read files for."""
+        self.repo.git("reset", "-q", "--hard", self.stable)
+        time.sleep(1.1)
+        self.repo.git("update-index", "--really-refresh", "--force-write-index")
+        sample = contestant()
+        assert "error" in sample or RESOLUTION.encode() in self.repo.read(TARGET)
+        return sample
+
+
+def exchange(process, message):
+    print(json.dumps(message), file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline())
+
+
+def interleave(contestants, rounds):
+    samples = defaultdict(list)
+    for _ in range(rounds + 1):
+        for name, contestant in contestants.items():
+            samples[name].append(contestant())
+    return {name: summary(found[1:]) for name, found in samples.items()}
+
+
+def summary(samples):
+    if failed := next((each for each in samples if "error" in each), None):
+        return {"error": failed["error"]}
+    return {
+        "median_ms": round(1000 * statistics.median(each["seconds"] for each in samples)),
+        "peak_mb": round(max(each["peak_mb"] for each in samples)),
+    }
+
+
+def report(case, figures):
+    ours, peer = figures["ours"].get("median_ms"), figures["peer"].get("median_ms")
+    ratio = round(peer / ours, 1) if peer else None
+    load = round(os.getloadavg()[0], 1)
+    print(json.dumps({"case": case, "times_as_fast": ratio, **figures, "load": load}), flush=True)
+
+
+def measure_tree(files, rounds, peer_bin):
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder, contextlib.ExitStack() as stack:
+        contest = Contest(stack, Path(folder).resolve(), files, peer_bin)
+        names = "ours", "peer", "whole_run"
+        return interleave({n: partial(contest.play, getattr(contest, n)) for n in names}, rounds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", type=Path, required=True, help="the peer's virtual environment")
+    parser.add_argument("--files", type=int, nargs="*", default=[5_000, 80_000, 200_000])
+    parser.add_argument("--rounds", type=int, default=7, help="a third as many past 100,000 files")
+    args = parser.parse_args()
+    peer_bin = args.peer.absolute() / "bin"
+    commands = {"ours": BIN / "backporter", "peer": peer_bin / "cve-agent"}
+    helps = {name: partial(timed_process, [c, "--help"], GIT_ENV) for name, c in commands.items()}
+    report("--help", interleave(helps, 3 * args.rounds))
+    for files in args.files:
+        rounds = args.rounds if files <= 100_000 else max(1, args.rounds // 3)
+        report(f"{files} files", measure_tree(files, rounds, peer_bin))
+
+
+if __name__ == "__main__":
+    main()
