@@ -13,6 +13,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy examples scripts
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/stubs.py --check
 
