@@ -58,9 +58,15 @@ class Channel:
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._reconnect_seconds = reconnect_seconds
         self._was_answered = False
+        self._streams: dict[Any, str] = {}  # the streamed calls under way, each with its job's id
 
     def close(self) -> None:
         self._channel.close()
+
+    def cancel(self, job_id: str) -> None:
+        for stream, job in self._streams.copy().items():
+            if job == job_id:
+                stream.cancel()
 
     def call(self, method: Method, request: Any, on_progress: OnProgress | None = None) -> Any:
         """The reply, or the last of a stream. A list of requests is sent as a stream.
@@ -90,13 +96,19 @@ class Channel:
         answer = send(iter(request) if isinstance(request, list) else request, None, self._metadata)
         if not method.streams_reply:
             return answer
+        self._streams[answer] = request.call.job_id
         try:
             for message in answer:
                 if message.HasField("receipt"):
                     return message
                 if on_progress:
                     on_progress(one_line(message.progress, 400))
+        except grpc.RpcError:
+            if answer.cancelled():
+                raise ExecutorError(Code.CANCELLED, "the call was cancelled") from None
+            raise
         finally:
+            del self._streams[answer]
             answer.cancel()  # on Ctrl-C, this is what stops the check
         raise ExecutorError(Code.BAD_REPLY, f"{method.name} ended without a result")
 

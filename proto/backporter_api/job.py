@@ -88,6 +88,10 @@ class Job:
             self._end(reply)
         return reply
 
+    def cancel(self) -> None:
+        """From another thread: stop the call that is running a check. It raises CANCELLED."""
+        self._channel.cancel(self.id)
+
     def refresh(self) -> None:
         """Learn of steps whose replies this client did not see."""
         while True:

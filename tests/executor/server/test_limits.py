@@ -100,6 +100,17 @@ def test_a_cancelled_call_ends_the_whole_process_tree(connect, fix):
     assert job.call("git_status")["checks"] == {"build": "not_run"}
 
 
+def test_another_thread_can_cancel_a_silent_check(connect, fix, pool):
+    endless = Endless()
+    job = connect(endless.workspace).open_job("w", [fix])
+    building = pool.submit(job.apply_fixes)
+    endless.wait_for_start()
+    job.cancel()
+    with refused(Code.CANCELLED):
+        building.result()
+    endless.wait_for_end()
+
+
 @pytest.mark.parametrize(("megabytes", "state"), [(50, "failed"), (1000, "passed")])
 def test_a_check_can_have_a_memory_cap(connect, fix, megabytes, state):
     pause = 3600 if state == "failed" else 0.3
