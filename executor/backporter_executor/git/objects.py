@@ -1,9 +1,14 @@
 """Git's objects as values."""
 
+import hashlib
 import os
+import struct
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = "100644", "100755", "120000", "160000", "40000"
+_PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +90,15 @@ def format_tree(entries: dict[str, Entry]) -> bytes:
         os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid)
         for name in sorted(entries, key=git_order)
     )
+
+
+def format_pack(objects: Sequence[tuple[str, bytes]], object_format: str) -> bytes:
+    """A version 2 pack with no deltas, as gitformat-pack(5) describes it."""
+    pack = bytearray(b"PACK" + struct.pack(">II", 2, len(objects)))
+    for kind, data in objects:
+        byte, rest = _PACK_TYPES[kind] << 4 | len(data) & 0x0F, len(data) >> 4
+        while rest:
+            pack.append(byte | 0x80)
+            byte, rest = rest & 0x7F, rest >> 7
+        pack += bytes([byte]) + zlib.compress(data, 0)
+    return bytes(pack) + hashlib.new(object_format, pack).digest()

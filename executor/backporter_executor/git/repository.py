@@ -19,6 +19,8 @@ _OPERATIONS = {
     "sequencer": "cherry-pick or revert",
 }
 _ANY_STATUS = range(256)
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_PLAIN_HEAD = re.compile(r"ref: (refs/heads(?:/\w[\w.+-]*)+)")  # a reftable's stand-in is not
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,13 @@ class Repository:
             ids = self.git.run("rev-parse", f"--disambiguate={digits[0].lower()}").text.split()
             commits = set(filter(None, map(self._peel, ids)))
             return commits.pop() if len(commits) == 1 else None
-        return self._peel(revision)
+        return (revision == "HEAD" and self._loose_head()) or self._peel(revision)
+
+    def _loose_head(self) -> str | None:
+        """HEAD's commit where a plain file holds it, which saves a process."""
+        ref = self.head_ref()
+        held = _first_line((self.git_dir if ref == "HEAD" else self.common_dir) / ref)
+        return held if _OBJECT_ID.fullmatch(held) else None
 
     def _peel(self, name: str) -> str | None:
         verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
@@ -92,6 +100,8 @@ class Repository:
 
     def head_ref(self) -> str:
         """The branch that is checked out, or HEAD when detached."""
+        if plain := _PLAIN_HEAD.fullmatch(_first_line(self.git_dir / "HEAD")):
+            return plain[1]
         return self.git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text or "HEAD"
 
     def operation_under_way(self) -> str | None:
@@ -111,3 +121,11 @@ class Repository:
         listing = ("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
         gits = [Git(git_dir) for git_dir in git_dirs if (git_dir / "HEAD").is_file()]
         return sorted({tip for git in gits for tip in git.run(*listing).text.split()})
+
+
+def _first_line(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""

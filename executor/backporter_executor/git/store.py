@@ -2,14 +2,15 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.git import objects
@@ -21,6 +22,12 @@ MAX_FILE_BYTES = 64 << 20
 _CACHED_TREES = 512
 
 Difference = dict[str, tuple[Entry | None, Entry | None]]
+
+
+class _Object(NamedTuple):
+    kind: str
+    size: int
+    data: bytes
 
 
 class Store:
@@ -73,14 +80,24 @@ class Store:
     def has(self, oid: str) -> bool:
         return self._ask("info", oid) is not None
 
+    def kind(self, oid: str) -> str | None:
+        """One of blob, tree, commit and tag; None if no repository holds the object."""
+        found = self._ask("info", oid)
+        return found and found.kind
+
+    def holds_commit(self, name: str) -> bool:
+        """Whether `name`, which may be any text, is the full id of a commit here."""
+        is_id = re.fullmatch(f"[0-9a-f]{{{len(self.empty_tree)}}}", name)
+        return bool(is_id) and self.kind(name) == "commit"
+
     def size(self, oid: str) -> int:
-        return self._require("info", oid)[0]
+        return self._require("info", oid).size
 
     def read(self, oid: str) -> bytes:
         """An object's content. NOT_FOUND if no repository holds it, TOO_LARGE past 64 MiB."""
         if (size := self.size(oid)) > MAX_FILE_BYTES:
             raise ExecutorError(Code.TOO_LARGE, f"a file of {size} bytes is over the 64 MiB limit")
-        return self._require("contents", oid)[1]
+        return self._require("contents", oid).data
 
     def commit(self, oid: str) -> Commit:
         return objects.parse_commit(self.read(oid))
@@ -123,6 +140,11 @@ class Store:
             if subtrees[0] != subtrees[1]:
                 found |= {f"{name}/{path}": pair for path, pair in self.diff(*subtrees).items()}
         return found
+
+    def pack(self, oids: Collection[str]) -> bytes:
+        """The objects as `git unpack-objects` takes them."""
+        found = (self._require("contents", oid) for oid in oids)
+        return objects.format_pack([(each.kind, each.data) for each in found], self.object_format)
 
     def write_blob(self, data: bytes) -> str:
         return self._write("blob", data)
@@ -172,14 +194,14 @@ class Store:
             os.replace(draft.name, target)
         return oid
 
-    def _require(self, command: str, oid: str) -> tuple[int, bytes]:
+    def _require(self, command: str, oid: str) -> _Object:
         if found := self._ask(command, oid):
             return found
         raise ExecutorError(
             Code.NOT_FOUND, f"object {oid} is missing: the clone is partial or shallow, so fetch it"
         )
 
-    def _ask(self, command: str, oid: str) -> tuple[int, bytes] | None:
+    def _ask(self, command: str, oid: str) -> _Object | None:
         if not oid.isalnum():
             raise ValueError(f"not an object id: {oid!r}")
         with self._lock:
@@ -195,4 +217,5 @@ class Store:
             if len(header) < 3:
                 return None
             size = int(header[2])
-            return size, replies.read(size + 1)[:-1] if command == "contents" else b""
+            data = replies.read(size + 1)[:-1] if command == "contents" else b""
+            return _Object(header[1].decode(), size, data)

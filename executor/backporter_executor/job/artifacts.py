@@ -4,7 +4,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from backporter_api.receipts import sha256
@@ -15,6 +16,7 @@ from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.scope import listed
 from backporter_executor.job.state import Record
 from backporter_executor.job.step import Step
+from backporter_executor.parallel import together
 
 TRUSTED_STATE_SCHEMA = 1
 
@@ -50,20 +52,20 @@ class Artifacts:
     def add_review_diffs(self) -> None:
         """For each fix N: upstream's change, ours, and what the model did to the conflicts."""
         step, store = self._step, self._step.store
-        for number, fix in enumerate(step.spec.fixes, 1):
-            self._add_text(f"review/upstream-{number:02}.diff", diffs.fix_diff(store, fix))
+        makers: dict[str, Callable[[], str]] = {
+            f"upstream-{number:02}": partial(diffs.fix_diff, store, fix)
+            for number, fix in enumerate(step.spec.fixes, 1)
+        }
         parent = step.spec.base_tree
         for record in step.state.records:
             if record.fix_index is not None:
-                name = f"review/{{}}-{record.fix_index + 1:02}.diff"
-                by_hand = diffs.diff_text(store, record.unaided_tree, record.tree)
-                self._add_text(name.format("backport"), diffs.diff_text(store, parent, record.tree))
-                self._add_text(name.format("resolution"), by_hand)
+                for kind, before in (("backport", parent), ("resolution", record.unaided_tree)):
+                    name = f"{kind}-{record.fix_index + 1:02}"
+                    makers[name] = partial(diffs.diff_text, store, before, record.tree)
             parent = record.tree
-
-    def _add_text(self, name: str, text: str) -> None:
-        if text:
-            self.add(name, text.encode(errors="replace"))
+        for name, text in zip(makers, together(makers.values()), strict=True):
+            if text:
+                self.add(f"review/{name}.diff", text.encode(errors="replace"))
 
     def add_logs(self, proof_tree: str) -> None:
         step = self._step

@@ -1,12 +1,16 @@
 """The findings on a job's commits."""
 
+import contextlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from backporter_executor.assurance.compare import compare
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Change
 from backporter_executor.history.followups import later_commits
 from backporter_executor.job.candidates import candidate_findings
+from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.step import Step
 
 MAX_FINDINGS = 100
@@ -22,6 +26,18 @@ def judge(step: Step) -> tuple[Finding, ...]:
         findings = tuple(sorted(found, key=lambda each: not each.about_code))[:MAX_FINDINGS]
         step.update(findings=findings)
     return findings
+
+
+@contextlib.contextmanager
+def judging_meanwhile(step: Step) -> Iterator[None]:
+    """Judge the commits while the block waits for a check, if the series is whole."""
+    if step.state.pick or unsettled_fixes(step):
+        yield
+        return
+    with ThreadPoolExecutor(1) as pool:
+        findings = pool.submit(judge, replace(step))
+        yield
+    step.update(findings=findings.result())
 
 
 def _differences(step: Step) -> Iterator[Finding]:

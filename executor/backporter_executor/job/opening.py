@@ -128,7 +128,8 @@ def _read_fixes(
 ) -> list[Fix]:
     if source.patch_sha256:
         return read_patch_file(store, read_upload(source.patch_sha256))
-    if commit := find_commit(repositories, source.revision):
+    name = source.revision
+    if commit := name if store.holds_commit(name) else find_commit(repositories, name):
         return [fix_from_commit(store, commit, request.mainline_parent)]
     problem = (
         f"unknown revision {source.revision[:200]!r}: neither the workspace nor a mirror has it"

@@ -9,6 +9,7 @@ from backporter_api.text import printable
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.evidence import BUILD, run_checks
 from backporter_executor.job import picking
+from backporter_executor.job.judging import judging_meanwhile
 from backporter_executor.job.leftover_markers import first_leftover, refuse_leftovers
 from backporter_executor.job.revisions import commit_of, fix_from_commit, fix_index_of
 from backporter_executor.job.scope import listed, paths_of, shown, writable_path
@@ -143,7 +144,8 @@ def resolve_conflicts(
         _stage(step, list(step.store.diff(step.state.staged, step.state.working)))
         _continue(step, note)
         if not step.state.pick and not step.call.preview and BUILD in step.job.checker.names:
-            checks = run_checks(step, [BUILD])
+            with judging_meanwhile(step):
+                checks = run_checks(step, [BUILD])
     return pb.ResolveConflictsResponse(position=position_view(step, before), checks=checks)
 
 

@@ -1,14 +1,18 @@
 """The user's own work in a checkout, which publishing must never overwrite."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.git.objects import EXECUTABLE, GITLINK, SYMLINK, Entry
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import MAX_FILE_BYTES, Store
+from backporter_executor.parallel import together
 
 
 def refuse_operation(repository: Repository) -> None:
@@ -25,6 +29,26 @@ def refuse_obstacles(
         raise ExecutorError(Code.LOCAL_CHANGES, problem)
 
 
+@dataclass(frozen=True)
+class _Index:
+    entries: dict[str, Entry]
+    sparse: set[str]
+    unmerged: list[str]  # anywhere in the tree
+
+
+@lru_cache(maxsize=16)
+def _read_index(repository: Repository, paths: frozenset[str], _stamp: tuple[int, ...]) -> _Index:
+    listings = ("--unmerged",), ("-t", "--stage", "--", *paths)
+    unmerged, listed = together(partial(repository.git.run, "ls-files", "-z", *o) for o in listings)
+    index = _Index({}, set(), [line.partition("\t")[2] for line in unmerged.fields])
+    for details, _, path in (line.partition("\t") for line in listed.fields):
+        tag, mode, oid, _ = details.split()
+        index.entries[path] = Entry(mode, oid)
+        if tag == "S":
+            index.sparse.add(path)
+    return index
+
+
 class _Checkout:
     """Looks at the files themselves: Git's status passes over one marked assume-unchanged."""
 
@@ -32,39 +56,51 @@ class _Checkout:
         self, repository: Repository, store: Store, commit: str, paths: Collection[str]
     ) -> None:
         assert repository.work_tree
-        self._root, self._git = repository.work_tree, repository.git
+        self._repository, self._root, self._git = repository, repository.work_tree, repository.git
         self._trusts_modes = repository.config.get("core.filemode") != "false"
         self._store, self._tree = store, store.commit(commit).tree
         self._paths = set(paths)
 
     def obstacles(self) -> Iterator[str]:
-        listing = os.fsencode("".join(f"{path}\0" for path in sorted(self._paths)))
-        attributes = self._git.run("check-attr", "-z", "--stdin", "filter", stdin=listing).fields
-        for path, value in zip(attributes[::3], attributes[2::3], strict=True):
-            if value not in ("unspecified", "unset"):
-                yield f"{path} has the filter attribute {value}, and no filter is run: use --branch"
-        for line in self._git.run("ls-files", "-z", "--unmerged").fields:
-            yield f"{line.partition(chr(9))[2]} has an unresolved conflict in the checkout"
-        indexed, sparse = self._index()
+        for path, value in self._filters():
+            yield f"{path} has the filter attribute {value}, and no filter is run: use --branch"
+        index = _read_index(self._repository, frozenset(self._paths), self._index_stamp())
+        for path in index.unmerged:
+            yield f"{path} has an unresolved conflict in the checkout"
         for path in sorted(self._paths):
             entry = self._store.entry(self._tree, path)
             entry = None if entry and entry.is_tree else entry
-            if indexed.get(path) != entry:
+            if index.entries.get(path) != entry:
                 yield f"{path} has staged changes: commit or stash them first"
             elif blocker := self._untracked_in_place_of(path, entry):
                 yield f"{blocker} is untracked or ignored, and the fix would overwrite it"
-            elif entry and self._is_edited(path, entry, path in sparse):
+            elif entry and self._is_edited(path, entry, path in index.sparse):
                 yield f"{path} has local edits: commit or stash them first"
 
-    def _index(self) -> tuple[dict[str, Entry], set[str]]:
-        entries, sparse = {}, set()
-        for line in self._git.run("ls-files", "-z", "-t", "--stage", "--", *self._paths).fields:
-            details, _, path = line.partition("\t")
-            tag, mode, oid, _ = details.split()
-            entries[path] = Entry(mode, oid)
-            if tag == "S":
-                sparse.add(path)
-        return entries, sparse
+    def _filters(self) -> list[tuple[str, str]]:
+        if not self._attributes_mention_filter():
+            return []
+        listing = os.fsencode("".join(f"{path}\0" for path in sorted(self._paths)))
+        found = self._git.run("check-attr", "-z", "--stdin", "filter", stdin=listing).fields
+        values = zip(found[::3], found[2::3], strict=True)
+        return [(path, value) for path, value in values if value not in ("unspecified", "unset")]
+
+    def _attributes_mention_filter(self) -> bool:
+        """Asking Git costs a read of the whole index, and most trees have no filter at all."""
+        folders = {parent for path in self._paths for parent in PurePosixPath(path).parents}
+        names = [str(folder / ".gitattributes") for folder in folders]
+        files = [self._repository.common_dir / "info/attributes", *(self._root / n for n in names)]
+        texts = [file.read_bytes() for file in files if os.path.isfile(file)]
+        texts += [self._store.file(self._tree, name) or b"" for name in names]
+        has_more = "core.attributesfile" in self._repository.config
+        return has_more or any(b"filter" in text for text in texts)
+
+    def _index_stamp(self) -> tuple[int, ...]:
+        """Git replaces the index whole, so any change to it shows here."""
+        with contextlib.suppress(FileNotFoundError):
+            status = (self._repository.git_dir / "index").stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return ()
 
     def _untracked_in_place_of(self, path: str, entry: Entry | None) -> str | None:
         for parent in map(str, reversed(PurePosixPath(path).parents[:-1])):

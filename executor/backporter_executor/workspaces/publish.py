@@ -108,9 +108,7 @@ class _Publication:
             raise ExecutorError(Code.BASE_MOVED, problem)
 
     def _advance_ref(self) -> None:
-        ids = "".join(f"{oid}\n" for oid in self._objects).encode()
-        pack = self._store.git.run("pack-objects", "-q", "--stdout", "--window=0", stdin=ids)
-        self._git.run("unpack-objects", "-q", stdin=pack.data)
+        self._git.run("unpack-objects", "-q", stdin=self._store.pack(self._objects))
         try:
             self._swap_ref("" if self._base.ref_is_new else self._base.commit, self._tip)
         except GitError:
@@ -147,9 +145,8 @@ class _Publication:
         kept = [path for path in self._paths if self._store.entry(tree, path)]
         try:
             for path in set(self._paths).difference(kept):
-                if os.path.isfile(file := self._repository.work_tree / path) or os.path.islink(
-                    file
-                ):
+                file = self._repository.work_tree / path
+                if os.path.isfile(file) or os.path.islink(file):
                     file.unlink()
             listing = os.fsencode("".join(f"{path}\0" for path in kept))
             self._git.run("checkout-index", "-f", "-q", "-z", "--stdin", stdin=listing, ok=(0, 1))
