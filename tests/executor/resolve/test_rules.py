@@ -219,3 +219,22 @@ def test_a_change_of_indentation_is_no_comment_in_python(commit):
     new = changed(PYTHON, ("    headers = merge", "        headers = merge"))
     stable = changed(PYTHON, ("    headers = merge_headers(headers, host)", "    prepare()"))
     assert commit.file(PYTHON, new, stable, "x.py").conflicts
+
+
+def test_another_function_in_one_place_is_no_rename(commit):
+    new = changed(OLD, ("copy(", "checked_copy("))
+    assert commit.file(OLD, new, changed(OLD, ("copy(", "duplicate("))).conflicts
+
+
+def test_respacing_a_statement_that_is_another_here_stays_a_conflict(commit):
+    new = changed(GUARDED, ("release(job", "release (job"))
+    assert not commit.file(OLD, new, changed(OLD, ("    release(job->input);\n", ""))).conflicts
+    assert commit.file(OLD, new, changed(OLD, ("release(job->input)", "leak(job)"))).conflicts
+
+
+def test_a_line_goes_beside_a_missing_one_in_a_build_file_but_not_in_a_script(commit):
+    text = "FILES = \\\n  src/first.c \\\n  src/second.c \\\n{}  src/last.c\n".format
+    newer, added = "  src/newer.c \\\n", "  src/added.c \\\n"
+    versions = text(newer), text(newer + added), text("")
+    assert commit.text(commit.file(*versions, "Makefile.am"), "Makefile.am") == text(added)
+    assert commit.file(*versions, "build.sh").conflicts

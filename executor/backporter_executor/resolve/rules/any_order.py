@@ -1,5 +1,6 @@
 """Declarations: where the stable file has others at the same place, their order does not matter."""
 
+import re
 from collections.abc import Sequence
 
 from backporter_executor.resolve.code.pairing import Pairing
@@ -10,6 +11,9 @@ from backporter_executor.syntax.c_tokens import is_name
 RULE = "any-order"
 MESSAGE = "the stable file has declarations of its own at this place; the fix's went beside them"
 
+# These mostly list files and targets, where a script has steps that depend on each other.
+_BUILD_FILE = re.compile(r"(^|/)([Mm]akefile[^/]*|CMakeLists\.txt|meson\.build|Kbuild)$|\.mk$")
+
 
 def allows(pairing: Pairing, new: Code, edit: Edit, between: range) -> bool:
     """Whether the insertion only declares things, among stable units `between` that do the same."""
@@ -17,7 +21,9 @@ def allows(pairing: Pairing, new: Code, edit: Edit, between: range) -> bool:
     if new.is_python:
         return all(unit.words[0] in ("import", "from") for unit in (*added, *ours))
     if not new.is_c:
-        return False
+        return (
+            bool(_BUILD_FILE.search(new.source.path)) and not between and _is_plain(pairing, edit)
+        )
     if pairing.old.function_of(edit.removed):
         return all(map(_is_plain_variable, (*added, *ours)))
     # The items of an enum or a table take their values from their order.
@@ -28,6 +34,16 @@ def choose(new: Code, edit: Edit, spots: Sequence[range]) -> range:
     """The first place, unless upstream's blank lines tie the insertion to what follows."""
     above, below = (new.gap(new.first_token(n)) for n in (edit.added.start, edit.added.stop))
     return spots[-1] if above.count("\n") > 1 >= below.count("\n") else spots[0]
+
+
+def _is_plain(pairing: Pairing, edit: Edit) -> bool:
+    """Whether each line beside an insertion is either missing or the same, not rewritten."""
+    return all(
+        set(pairing.old.units[i].words) ^ set(pairing.stable.units[pairing.partner[i]].words)
+        <= {"\\"}
+        for i in pairing.around(edit.removed, 1)
+        if i in pairing.partner
+    )
 
 
 def _is_plain_variable(unit: Unit) -> bool:

@@ -1,6 +1,6 @@
 """Placing upstream's edits to the code one by one, with the rules that each of them needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from backporter_executor.resolve.rules import (
     same_statement,
     scopes,
 )
+from backporter_executor.resolve.rules.renames import Renames, renamed
 from backporter_executor.resolve.spans import Edit, cut
 from backporter_executor.syntax.align import align, gaps
 
@@ -53,10 +54,10 @@ def place_edits(old: Code, new: Code, stable: Code) -> Iterator[Placed | None]:
 
 class _Placer:
     def __init__(self, old: Code, new: Code, stable: Code, edits: Sequence[Edit]) -> None:
-        self._shifted = _shifted(old, new, edits)
+        self._edits, self._shifted = edits, _shifted(old, new, edits)
         self._old, self._new, self._stable = old, new, stable
         self._style = Style(stable)
-        self._renames: dict[Pairing, dict[str, str]] = {}
+        self._renames: dict[Pairing, Renames] = {}
 
     def place(self, pairing: Pairing, edit: Edit, note: str) -> Placed | None:
         if not pairing.ours and pairing.stable.units:
@@ -97,25 +98,25 @@ class _Placer:
         is_sure = place.is_sure and drifted.may_remove(pairing, edit.removed, dropped)
         return Placed(edit, place.target, text, reasons, is_sure)
 
-    def _names(self, pairing: Pairing, edit: Edit) -> dict[str, str]:
+    def _names(self, pairing: Pairing, edit: Edit) -> Renames:
         """The renames that bear on `edit`. Its function shows some, and the whole file others."""
         if pairing not in self._renames:
             self._renames[pairing] = renames.find_renames(pairing)
         units = *cut(self._old.units, edit.removed), *cut(self._new.units, edit.added)
-        words = dict.fromkeys(word for unit in units for word in unit.words)
-        known = self._renames[pairing]
-        if any(word in self._upstreams_own and word not in known for word in words):
-            known = self._file_renames | known
-        return {word: known[word] for word in words if word in known}
+        used, known = renames.names_in(units), self._renames[pairing]
+        if any(name.lstrip(".") in self._upstreams_own for name in used - known.keys()):
+            known = {**self._file_renames, **known}
+        return {name: other for name, other in known.items() if name in used}
 
     @cached_property
     def _upstreams_own(self) -> frozenset[str]:
         return self._old.source.names - self._stable.source.names
 
     @cached_property
-    def _file_renames(self) -> dict[str, str]:
+    def _file_renames(self) -> Renames:
         theirs, ours = range(len(self._old.units)), range(len(self._stable.units))
-        return renames.find_renames(Pairing(self._old, self._stable, theirs, ours, edits=[]))
+        spans = [edit.removed for edit in self._edits]
+        return renames.find_renames(Pairing(self._old, self._stable, theirs, ours, spans))
 
     def _has_same_neighbours(self, removed: range, target: range) -> bool:
         return all(
@@ -145,18 +146,17 @@ def _sources(old: Code, new: Code, edit: Edit) -> Iterator[tuple[int, int]]:
         yield from ((edit.added[b[n]], edit.removed[a[i]]) for i, n in alike)
 
 
-def _same(pairing: Pairing, index: int, names: Mapping[str, str]) -> bool:
-    renamed = tuple(names.get(word, word) for word in pairing.old.keys[index])
-    return renamed == pairing.stable.keys[pairing.partner[index]]
+def _same(pairing: Pairing, index: int, names: Renames) -> bool:
+    return renamed(pairing.old.keys[index], names) == pairing.stable.keys[pairing.partner[index]]
 
 
 def _words(
-    pairing: Pairing, new: Code, index: int, ours: int | None, names: Mapping[str, str]
+    pairing: Pairing, new: Code, index: int, ours: int | None, names: Renames
 ) -> Sequence[Word] | None:
     """What the added unit `index` becomes, given the stable unit that it continues."""
     unit = new.units[index]
-    pairs = zip(unit.words, unit.tokens, strict=True)
-    theirs = [Word(names.get(word, word), new=token) for word, token in pairs]
+    pairs = zip(renamed(unit.words, names), unit.tokens, strict=True)
+    theirs = [Word(word, new=token) for word, token in pairs]
     if ours is None:
         return theirs
     origin = pairing.origin[ours]

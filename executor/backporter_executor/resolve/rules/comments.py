@@ -30,7 +30,7 @@ def is_about_comments(path: str, hunk: Hunk) -> bool:
 
 
 def tidies_other_code(sides: Sides) -> bool:
-    """Whether upstream respaces a statement that the stable file lacks: a sign of a missing fix."""
+    """Whether upstream respaces a statement that is another here: a sign of a missing fix."""
 
     def squeezed(lines: Iterable[bytes]) -> set[bytes]:
         return {b"".join(line.split()) for line in lines}
@@ -38,7 +38,7 @@ def tidies_other_code(sides: Sides) -> bool:
     base, theirs = ({line.strip() for line in side} for side in (sides.base, sides.theirs))
     respaced = squeezed(base - theirs) & squeezed(theirs - base)
     ours = b"".join(b"".join(sides.ours).split())
-    return any(line.endswith(b";") and line not in ours for line in respaced)
+    return bool(ours) and any(line.endswith(b";") and line not in ours for line in respaced)
 
 
 def without_comment_regions(path: str, pieces: Sequence[Piece]) -> list[Piece]:

@@ -1,51 +1,75 @@
 """Renamed identifiers: the code around an edit shows what the stable file calls a thing."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
 from itertools import pairwise
 from keyword import iskeyword
 
 from backporter_executor.assurance.system_names import is_system_name
 from backporter_executor.resolve.code.pairing import Pairing
-from backporter_executor.resolve.code.units import Code
-from backporter_executor.syntax.align import align, gaps
+from backporter_executor.resolve.code.units import Unit
+from backporter_executor.resolve.spans import cut, differences
 from backporter_executor.syntax.c_tokens import is_name
 
 RULE = "renamed"
+Renames = Mapping[str, str]  # a member's name has a dot before it, to tell it from a variable's
+
+_LEAST_RESEMBLANCE = 0.7
 
 
-def message(renames: dict[str, str]) -> str:
+def message(renames: Renames) -> str:
     return "; ".join(f"upstream's {theirs} is {ours} here" for theirs, ours in renames.items())
 
 
-def find_renames(pairing: Pairing) -> dict[str, str]:
-    """Names that always stand in each other's place, and that the other side never uses."""
-    old, stable = pairing.old, pairing.stable
-    stand_ins = defaultdict(list)
-    for i, j in pairing.partner.items():
-        theirs, ours = old.units[i].words, stable.units[j].words
-        if theirs != ours:
-            for a, b in gaps(align(theirs, ours), len(theirs), len(ours)):
-                if len(a) == len(b) == 1:
-                    stand_ins[theirs[a.start]].append(ours[b.start])
-    their_names, our_names = _names(old, pairing.theirs), _names(stable, pairing.ours)
-    called = {
-        word for j in pairing.ours for word, after in pairwise(stable.keys[j]) if after == "("
-    }
-    renames = {
-        name: other
-        for name, (other, *again) in stand_ins.items()
-        if set(again) <= {other} and all(map(_is_projects, (name, other))) and name not in our_names
-        # A patch's lines are set among stable ones, which use the stable name of a variable.
-        if other not in their_names or (again and other not in called)
-    }
+def renamed(words: Sequence[str], renames: Renames) -> tuple[str, ...]:
+    pairs = zip(words, _with_roles(words), strict=True)
+    return tuple(renames[name].lstrip(".") if name in renames else word for word, name in pairs)
+
+
+def names_in(units: Iterable[Unit]) -> set[str]:
+    return {name for unit in units for name in _with_roles(unit.words)}
+
+
+def find_renames(pairing: Pairing) -> Renames:
+    """Names of upstream's that the stable side never uses, and has one other name in place of."""
+    stable = cut(pairing.stable.units, pairing.ours)
+    theirs, ours = names_in(cut(pairing.old.units, pairing.theirs)), names_in(stable)
+    called = {a for unit in stable for a, b in pairwise(_with_roles(unit.words)) if b == "("}
+    renames = {}
+    for name, (other, *again) in _stand_ins(pairing).items():
+        if name in ours or set(again) - {other} or not (_is_own(name) and _is_own(other)):
+            continue
+        if other in called:  # another function in one place is more often another behaviour
+            resembles = SequenceMatcher(None, name[:99], other[:99]).ratio() >= _LEAST_RESEMBLANCE
+            is_shown = other not in theirs and bool(again or resembles)
+        else:  # a patch's lines are set among stable ones, so both names may be upstream's
+            is_shown = other not in theirs or bool(again)
+        if is_shown:
+            renames[name] = other
     targets = list(renames.values())
-    return {name: ours for name, ours in renames.items() if targets.count(ours) == 1}
+    return {name: other for name, other in renames.items() if targets.count(other) == 1}
 
 
-def _is_projects(word: str) -> bool:
+def _stand_ins(pairing: Pairing) -> dict[str, list[str]]:
+    """For each word of upstream's, the single words that paired units have in its place."""
+    found = defaultdict(list)
+    for i, j in pairing.partner.items():
+        if not pairing.is_exact(i):
+            theirs = _with_roles(pairing.old.units[i].words)
+            ours = _with_roles(pairing.stable.units[j].words)
+            for a, b in differences(theirs, ours):
+                if len(a) == len(b) == 1:
+                    found[theirs[a.start]].append(ours[b.start])
+    return found
+
+
+def _with_roles(words: Sequence[str]) -> list[str]:
+    pairs = pairwise(("", *words))
+    return [f".{word}" if before in (".", "->") else word for before, word in pairs]
+
+
+def _is_own(name: str) -> bool:
     """One library function in place of another, as strncpy for strcpy, is no rename."""
-    return is_name(word) and not is_system_name(word) and not iskeyword(word)
-
-
-def _names(code: Code, span: range) -> set[str]:
-    return {word for index in span for word in code.units[index].words}
+    word = name.lstrip(".")
+    return is_name(word) and not iskeyword(word) and not is_system_name(name)

@@ -1,9 +1,10 @@
 """One statement that both sides changed, in different parts of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from backporter_executor.resolve.code.units import Code
 from backporter_executor.resolve.code.writing import Word
+from backporter_executor.resolve.rules.renames import Renames, renamed
 from backporter_executor.resolve.spans import differences
 from backporter_executor.syntax.align import align
 
@@ -14,11 +15,11 @@ _SEPARATORS = frozenset("( ) [ ] { } , ; = ? : && || and or".split())  # noqa: S
 
 
 def merge_words(
-    files: tuple[Code, Code, Code], units: tuple[int, int, int], renames: Mapping[str, str]
+    files: tuple[Code, Code, Code], units: tuple[int, int, int], renames: Renames
 ) -> list[Word] | None:
     """The old, new and stable unit merged, if the words around each of upstream's edits agree."""
     old, new, stable = (code.units[n] for code, n in zip(files, units, strict=True))
-    before, after = ([renames.get(w, w) for w in unit.words] for unit in (old, new))
+    before, after = (renamed(unit.words, renames) for unit in (old, new))
     place = dict(align(before, stable.words)) | {-1: -1, len(before): len(stable.words)}
     kept = dict(align(before, after))
     ours = [
