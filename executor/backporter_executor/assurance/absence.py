@@ -9,15 +9,18 @@ from backporter_executor.assurance.replay import hunks
 from backporter_executor.assurance.sections import TOP_LEVEL, Splitter, codes, function_of
 from backporter_executor.assurance.system_names import is_system_name
 from backporter_executor.assurance.versions import Upstream
+from backporter_executor.fixes.model import Fix
 from backporter_executor.git.objects import decode_text
 from backporter_executor.git.search import grep
 from backporter_executor.git.store import Store
+from backporter_executor.history.references import ask
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.syntax.c_heads import made_name
 
 _REACH = 3  # statements on each side of an edit outside functions
 _MIN_LINE_LENGTH = 16
 _MIN_NAME_LENGTH = 8
+_MAX_FUNCTIONS = 2  # whose history is read
 _COMMON = 4  # a line that the tree has more often is an idiom, and no trace of anything
 
 
@@ -76,6 +79,19 @@ def code_is_absent(store: Store, flaws: Sequence[Flaw], tree: str) -> str | None
         f"The fix changes {subject}. No code in this tree has that name, "
         f"or any of the {len(lines)} distinctive lines of the flawed code."
     )
+
+
+def was_carved_out(store: Store, fix: Fix, flaw: Flaw) -> bool:
+    """Whether a commit that brought one of the functions also took much code away."""
+    for name in flaw.functions[:_MAX_FUNCTIONS] if fix.parent else ():
+        search = ("log", "--format=%H", "--no-merges", f"-S{made_name(name)}", fix.parent)
+        for origin in ask(store, *search, "--", flaw.path).split()[-1:]:
+            report = ask(store, "diff-tree", "-r", "--numstat", "--no-renames", origin)
+            rows = re.findall(r"^(\d+)\t(\d+)\t(.*)", report, re.MULTILINE)
+            sizes = [(int(new), int(gone)) for new, gone, path in rows if kind_of(path) == "code"]
+            if 4 * sum(gone for _, gone in sizes) > sum(new for new, _ in sizes):
+                return True
+    return False
 
 
 def _lacks_file(store: Store, tree: str, path: str) -> bool:

@@ -27,6 +27,9 @@ def lacking_in_c(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
             if not lookup.has_header(header.strip('"'), stable.path):
                 yield Lack(header, item.line, "is not in the stable tree")
             continue
+        for name in _promised(stable.after, item):
+            if not scope.is_defined(name):
+                yield Lack(name, item.line, "is declared, but defined nowhere in the stable tree")
         for name, role in _uses(stable.after, item):
             if reason := scope.why_lacking(key, index, name, role):
                 yield Lack(name, item.line, reason)
@@ -46,6 +49,14 @@ def _uses(source: Source, item: Item) -> Iterator[tuple[str, _Role]]:
             yield word, "member"
         elif word not in own:
             yield word, "label" if before == "goto" else "plain"
+
+
+def _promised(source: Source, item: Item) -> list[str]:
+    """What a prototype or an `extern` says is defined elsewhere."""
+    if item.depth or item.words[-1] != ";" or item.words[0] == "#":
+        return []
+    kinds = ("function", "variable") if "extern" in item.words else ("function",)
+    return [name for name, kind in declared(source.language, item.words).items() if kind in kinds]
 
 
 class _Scope:
@@ -70,6 +81,14 @@ class _Scope:
         if not self._is_global(name):
             return None if self._is_pasted(items[index], name) else _NOWHERE
         return "is defined only further down" if self._is_too_early(items[index], name) else None
+
+    def is_defined(self, name: str) -> bool:
+        for source in (each.after for each in self.lookup.stables if name in each.after.names):
+            items = (Item(s.words, s.depth, s.line) for s in source.statements if name in s.words)
+            if any(self._declares(i, name) and name not in _promised(source, i) for i in items):
+                return True
+        is_known = name in self.stable.before.names or is_system_name(name)
+        return is_known or self._is_made_by_macro(name) or self.lookup.is_mentioned(name)
 
     def removed_but_used(self) -> Iterator[Lack]:
         """Declarations that the fix takes away, and that the stable code still needs."""

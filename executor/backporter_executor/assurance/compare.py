@@ -1,5 +1,6 @@
 """Whether a backport is upstream's edit to the code, in the same place, and nothing else."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -90,6 +91,13 @@ class _Trees:
                 yield Finding(
                     "OTHER_MODE", change.new_path, f"its mode is {after.mode}, not {mode}"
                 )
+        names = {posixpath.basename(path) for path in (change.upstream_path, change.path)}
+        if change.known_lines and len(names) > 1:
+            # Backends have like code under like names, and only the hunks are there to compare.
+            message = (
+                f"only the lines of the hunks show that this is upstream's {change.upstream_path}"
+            )
+            yield Finding("UNSURE_PLACE", change.new_path, message)
         if change.path != change.new_path and file_entry(self.store, self.before, change.new_path):
             yield Finding("EXTRA_EDIT", change.new_path, "a rename replaces this stable file")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from backporter_executor.assurance.absence import code_is_absent, flaw_in
+from backporter_executor.assurance.absence import code_is_absent, flaw_in, was_carved_out
 from backporter_executor.assurance.placement import placement_doubts
 from backporter_executor.assurance.replay import Placed, Replay, replay
 from backporter_executor.assurance.sections import Splitter, codes
@@ -96,7 +96,10 @@ def absence_evidence(store: Store, fix: Fix, changes: Sequence[Change], tree: st
     except UnreadableError:
         return None
     flaws = [flaw_in(upstream) for upstream in upstreams]
-    return code_is_absent(store, flaws, tree) or _cause_is_absent(store, fix, changes, tree)
+    evidence = code_is_absent(store, flaws, tree)
+    if evidence and not any(was_carved_out(store, fix, flaw) for flaw in flaws):
+        return evidence
+    return _cause_is_absent(store, fix, changes, tree)
 
 
 def _cause_is_absent(store: Store, fix: Fix, changes: Sequence[Change], tree: str) -> str | None:

@@ -294,5 +294,13 @@ def test_of_a_patch_only_its_own_lines_show_the_place(judge):
 @pytest.mark.parametrize(("shown", "codes"), [(3, {"UNSURE_PLACE"}), (4, set())])
 def test_the_start_of_a_stock_comment_is_no_place(judge, shown, codes):
     old = "int a(void);\n/**\n * @function\n * B.\n */\nint b(void);\n/**\n * @function\n */\n"
-    new = old.replace("a(void);\n", "a(void);\nint c(void);\n")
+    new = old.replace("a(void);\n", "a(void);\nint c;\n")
     assert judge.codes(old, new, old, new, known_lines=((0, shown),), headings=("",)) == codes
+
+
+def test_a_hunk_alone_does_not_show_that_another_file_is_upstreams(judge):
+    sides = judge.entry(OLD), judge.entry(NEW)
+    trees = judge.tree({"b.c": OLD}), judge.tree({"b.c": NEW})
+    assert compare(judge.store, [Change("a.c", "b.c", "b.c", *sides)], *trees) == []
+    (finding,) = compare(judge.store, [Change("a.c", "b.c", "b.c", *sides, ((6, 11),))], *trees)
+    assert finding.code == "UNSURE_PLACE"

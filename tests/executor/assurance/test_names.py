@@ -122,8 +122,16 @@ def test_a_return_from_a_function_of_another_type(judge):
     assert judge.codes(old, new, *stable) == {"DECLARED_OTHERWISE"}
 
 
+def test_an_extern_needs_a_definition(judge):
+    old, new = "int a;\n", "int a;\nextern int strict;\n"
+    assert judge.codes(old, new, old, new) == {"MISSING_NAME"}
+    options = {"b.c": "int strict;\n"}
+    assert judge.codes(old, new, {"a.c": old, **options}, {"a.c": new, **options}) == set()
+    assert judge.codes(*[old, {"a.c": new, **options}] * 2) == set()
+
+
 def test_names_that_the_fix_itself_supplies(judge):
-    header = {"a.h": C_TREE["a.h"].replace("flags;", "flags, depth;") + "int checked(int n);\n"}
+    header = {"a.h": C_TREE["a.h"].replace("flags;", "flags, depth;") + "#define checked(n) n\n"}
     assert lacking(judge, "a.c", C, C_TREE, "job->depth = checked(size);", header) == []
 
 

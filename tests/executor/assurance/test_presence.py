@@ -94,3 +94,16 @@ def test_evidence_from_the_commit_that_the_fix_blames(repo, store):
     changes = [Change("a.c", "a.c", "a.c", *store.diff(flawed, repo.tree)["a.c"])]
     assert f'{cause[:12]} ("Copy the input")' in absence_evidence(store, fix, changes, before)
     assert absence_evidence(store, fix, changes, flawed) is None
+
+
+@pytest.mark.parametrize("is_rewrite", [False, True])
+def test_no_evidence_where_the_function_replaced_older_code(repo, store, is_rewrite):
+    ancestor = "void put(char *to)\n{\n    while (*to)\n        *to++ = getchar();\n}\n"
+    repo.commit({"a.c": ancestor})
+    stable = repo.tree
+    kept = "" if is_rewrite else ancestor
+    parent = repo.commit({"a.c": kept + OLD})
+    flawed = repo.tree
+    fix = Fix("", "Check the size", repo.commit({"a.c": kept + NEW}), parent)
+    changes = [Change("a.c", "a.c", "a.c", *store.diff(flawed, repo.tree)["a.c"])]
+    assert (absence_evidence(store, fix, changes, stable) is None) == is_rewrite
