@@ -99,6 +99,7 @@ _body_bytes = _integer(1024, 1_048_576)
 _price = _number(1_000_000, zero=True)
 
 SECTIONS: dict[str, dict[str, Reader]] = {
+    "profile": {"version": _matching("1", "1, the only format that this backporter reads")},
     "openai": {
         "base_url": _url,
         "model": _name,
