@@ -19,6 +19,7 @@ lint: .venv/.dev
 
 stubs: .venv/.dev
 	$(BIN)/python scripts/stubs.py
+	$(BIN)/python scripts/reference.py
 
 test-live: .venv/.dev
 	$(BIN)/pytest -m live
