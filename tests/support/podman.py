@@ -20,6 +20,7 @@ ULIMITS = {
     name: min(4096, resource.getrlimit(kind)[1] % 2**32)
     for name, kind in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC))
 }
+_LABEL = "org.opencontainers.image.title=backporter"
 _SETTINGS = f"""
 [containers]
 default_ulimits = {[f"{name}={limit}:{limit}" for name, limit in ULIMITS.items()]}
@@ -50,6 +51,8 @@ def engine():
                 yield variables | {"TESTCONTAINERS_RYUK_DISABLED": "true"}
             finally:
                 service.terminate()
+                prune = ["podman", "image", "prune", "--force", "--filter", f"label={_LABEL}"]
+                subprocess.run(prune, env=os.environ | variables, capture_output=True)
 
 
 def make_base_image(folder):

@@ -71,6 +71,8 @@ def _listen(
 ) -> None:
     if config.socket:
         stack.enter_context(listening.claimed(config.socket, shared=len(access.by_uid) > 1))
+    else:
+        listening.add_port(server, config.listen, config.tls)
     if config.socket and config.token:  # a private executor needs nothing more
         listening.add_port(server, config.listen)
         os.chmod(config.socket, 0o600)
@@ -80,8 +82,6 @@ def _listen(
     listening.add_port(server, f"unix:{inner}")
     if config.socket:
         stack.enter_context(listening.admitting(config.socket, inner, access.by_uid))
-    else:
-        listening.add_port(server, config.listen, config.tls)
 
 
 def _add_health_and_reflection(server: grpc.Server) -> None:

@@ -68,9 +68,12 @@ def test_a_bad_file_gets_one_line_and_exit_status_2(tmp_path, capsys, monkeypatc
     assert problem in line
 
 
-def test_the_shipped_configuration_is_valid():
-    config = load_config(Path(__file__).parents[3] / "containers/executor.toml")
-    assert config.clients["orchestrator"].uid == 10002
+def test_the_shipped_configurations_are_valid(tmp_path):
+    folder = Path(__file__).parents[3] / "containers"
+    assert load_config(folder / "executor.toml").clients["orchestrator"].uid == 10002
+    manifest = (folder / "kubernetes.yaml").read_text()
+    (path := tmp_path / "executor.toml").write_text(manifest.split(": |\n")[1].split("---")[0])
+    assert load_config(path).clients["shard"].workspaces == ("yocto",)
 
 
 def init(folder, *words):
