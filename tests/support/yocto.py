@@ -99,6 +99,8 @@ CONF_VERSION = "2"
 BB_NO_NETWORK = "1"
 CONNECTIVITY_CHECK_URIS = ""
 DL_DIR = "${TOPDIR}/../downloads"
+USER_CLASSES = "buildstats"
+BB_DISKMON_DIRS = "HALT,${TMPDIR},10M,1K HALT,${DL_DIR},10M,1K HALT,${SSTATE_DIR},10M,1K"
 BBMASK = "/meta/recipes-"
 HOSTTOOLS += "quilt"
 ASSUME_PROVIDED += "quilt-native patch-replacement-native virtual/fakeroot-native pseudo-native"
@@ -185,15 +187,24 @@ class Yocto:
         """What oe-init-build-env leaves."""
         return {"PATH": self.path, "BUILDDIR": str(self.build), "BBPATH": str(self.build)}
 
-    def as_user(self, *argv, **env):
-        """Run one of the real tools in the user's own build directory. They refuse root."""
-        not_root = ["unshare", "--map-user=1", "--map-group=1"] * (os.geteuid() == 0)
-        env = {**self.environment, "HOME": str(self.root), **env}
-        done = subprocess.run(
-            [*not_root, *map(str, argv)], cwd=self.build, env=env, capture_output=True, text=True
+    def start_as_user(self, *argv):
+        """Start a real tool in the user's own build directory: offline, and not as root."""
+        not_root = ["unshare", "--net", "--map-user=1", "--map-group=1"]
+        return subprocess.Popen(
+            [*not_root, *map(str, argv)],
+            cwd=self.build,
+            env={**self.environment, "HOME": str(self.root)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+
+    def as_user(self, *argv):
+        with self.start_as_user(*argv) as process:
+            output, _ = process.communicate()
+        assert process.returncode == 0, output
+        return output
 
     def snapshot(self):
         """All of the user's that a job must leave alone unless it publishes."""

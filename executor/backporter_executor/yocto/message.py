@@ -9,7 +9,7 @@ from backporter_executor.fixes.model import Fix
 from backporter_executor.workspaces.model import Delivery
 
 _MAX_SUBJECT = 90
-_MAX_SUMMARY_BYTES = 600
+_MAX_SUMMARY = 1000
 _TRAILER = re.compile(r"^[\w-]+: \S", re.MULTILINE)
 _OWN_STATUS = re.compile(r"^Upstream-Status: Backport\b", re.MULTILINE)
 _ASSISTED_BY = re.compile(r"^Assisted-by: .*", re.MULTILINE)
@@ -61,7 +61,7 @@ def _account(fixes: Sequence[Fix], messages: Sequence[str]) -> Iterator[str]:
         yield _wrapped(f'Backport "{subject}".' if theirs else f'Add "{subject}".')
         theirs = theirs or paragraphs[:1]
         if len(theirs) > 1 and not _TRAILER.search(theirs[1]):
-            yield _wrapped(one_line(theirs[1], _MAX_SUMMARY_BYTES), indent="> ")
+            yield _wrapped(textwrap.shorten(printable(theirs[1]), _MAX_SUMMARY), indent="> ")
         yield from map(printable, paragraphs[len(theirs) :])
 
 

@@ -31,15 +31,18 @@ def record_base(path: Path, recipe: Recipe, *, with_source: bool) -> str:
 
 def snapshot(store: Store, source: Path) -> str:
     """The tree of the very bytes in `source`: no ignore file or attribute has a say."""
-    entries = {path: entry_at(store, source, path) for path in _paths(source, "")}
+    entries = {path: _entry(store, source / path) for path in _paths(source, "")}
     return store.edit(store.empty_tree, entries)
 
 
 def entry_at(store: Store, source: Path, path: str) -> Entry | None:
     """What a tree would hold for this file. No link is followed, as a build may have made it."""
-    file = source / path
-    if file.parent.resolve() != file.parent or not os.path.lexists(file):
-        return None
+    file = source.resolve() / path
+    is_there = file.parent.resolve() == file.parent and os.path.lexists(file)
+    return _entry(store, file) if is_there else None
+
+
+def _entry(store: Store, file: Path) -> Entry | None:
     mode = file.lstat().st_mode
     if stat.S_ISLNK(mode):
         return Entry(SYMLINK, store.write_blob(os.readlink(bytes(file))))

@@ -1,5 +1,6 @@
 """A recipe in a Yocto build directory as a workspace."""
 
+import contextlib
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -56,7 +57,9 @@ class RecipeWorkspace:
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self._layer.repository.identity
+        with contextlib.suppress(ExecutorError):  # a job that publishes has been refused by now
+            return self._layer.repository.identity
+        return "", ""
 
     def refuse_obstacles(self, store: Store, base: Base, paths: Collection[str]) -> None:
         """The source is our own copy, and `prepare` has looked at the layer."""

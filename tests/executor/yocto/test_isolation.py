@@ -24,6 +24,12 @@ do_install() {
 """
 
 
+def offered(level):
+    if not sandbox_named(level).fences_sockets and level == "landlock":
+        pytest.skip("this kernel's Landlock is not offered for recipes")
+    return level
+
+
 def fix_whose_build_runs(yocto, lines):
     makefile = MAKEFILE.replace("\t$(CC)", "".join(f"\t-{line}\n" for line in lines) + "\t$(CC)")
     return yocto.fix(files={"tiny/Makefile": makefile})
@@ -32,9 +38,6 @@ def fix_whose_build_runs(yocto, lines):
 @pytest.mark.parametrize("level", ["bubblewrap", "landlock", "external"])
 def test_a_makefile_leaves_no_trace(yocto, recipes, level):
     """At `external` nothing is fenced, which shows that every attempt would leave its mark."""
-    sandbox = sandbox_named(level)
-    if level == "landlock" and not sandbox.fences_sockets:
-        pytest.skip("this kernel's Landlock is not offered for recipes")
     folders = [
         *(yocto.build / name for name in ("conf", "cache", "tmp", "sstate-cache")),
         *(yocto.layer.path, yocto.layer.path / ".git", yocto.tarball.parent),
@@ -50,7 +53,7 @@ def test_a_makefile_leaves_no_trace(yocto, recipes, level):
             server.bind("bitbake.sock")
         server.listen()
         server.setblocking(False)
-        job = recipes.start(fix, sandbox=level)
+        job = recipes.start(fix, sandbox=offered(level))
         was_reached = False
         with contextlib.suppress(BlockingIOError), server.accept()[0]:
             was_reached = True
@@ -93,7 +96,8 @@ def test_a_missing_download_is_named(yocto, recipes):
 
 
 @real_only
-def test_a_resident_server_runs_none_of_our_tasks_and_lends_its_sstate(yocto, recipes):
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock"])
+def test_a_resident_server_runs_none_of_our_tasks_and_lends_its_sstate(yocto, recipes, level):
     """With hash equivalence, under which sstate is found only through the user's database."""
     yocto.configure('BB_SIGNATURE_HANDLER = "OEEquivHash"\nBB_HASHSERVE = "auto"\n')
     lower, upper = (f"recipes-tiny/{name}/{name}-native_1.bb" for name in ("lower", "upper"))
@@ -110,7 +114,7 @@ def test_a_resident_server_runs_none_of_our_tasks_and_lends_its_sstate(yocto, re
         log = yocto.build / "bitbake-cookerdaemon.log"
         clients = log.read_text().count("Connecting Client")
 
-        outcome = recipes.outcome(yocto.fix())
+        outcome = recipes.outcome(yocto.fix(), sandbox=offered(level))
 
         assert (yocto.build / "bitbake.sock").exists()
         assert log.read_text().count("Connecting Client") == clients > 0
@@ -133,12 +137,16 @@ def test_a_dependency_is_fetched_and_built_once(yocto, recipes):
 
     assert "backporter: cannot fetch helper-native" in recipes.progress
     assert recipes.progress.count("compiling the helper") == 1
+    parses = [line for line in recipes.progress if line.startswith("Parsing of ")]
+    assert parses and not any("(0 cached" in line for line in parses)
 
 
 @real_only
 def test_the_users_devtool_workspace_is_left_alone(yocto, recipes):
-    yocto.layer.commit({RECIPE.replace("tiny_", "other_"): other_recipe(yocto)})
+    other = f'LICENSE = "CLOSED"\nBBCLASSEXTEND = "native"\n{yocto.git_source_lines()}'
+    yocto.layer.commit({RECIPE.replace("tiny_", "other_"): other})
     yocto.as_user("devtool", "modify", "other-native")
+    yocto.as_user("flock", "bitbake.lock", "sleep", "1")  # until devtool's server has gone
     fix, before = yocto.fix(), yocto.snapshot()[0]
 
     with refused(Code.BAD_WORKSPACE, "other is in your devtool workspace"):
@@ -146,7 +154,3 @@ def test_the_users_devtool_workspace_is_left_alone(yocto, recipes):
     assert recipes.outcome(fix).layer_commit == yocto.layer.head
 
     assert yocto.snapshot()[0] == before
-
-
-def other_recipe(yocto):
-    return f'LICENSE = "CLOSED"\nBBCLASSEXTEND = "native"\n{yocto.git_source_lines()}'

@@ -1,0 +1,100 @@
+"""Time a clean fix of the small recipe, beside cve-corrector, and count BitBake and devtool calls.
+
+    BACKPORTER_TEST_YOCTO=DIR python tests/bench/yocto.py --peer PATH/TO/cve-corrector
+
+DIR holds the checkouts `oe-core` and `bitbake`. The tools take turns, each in a new build whose
+recipes the user's BitBake has parsed. backporter's own cache starts empty.
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).parents[1])
+
+from support.repos import Repo
+from support.yocto import CVE, REAL, RECIPE, RECIPES, Yocto
+
+NAME = "tiny-native"
+TOOLS = ("bitbake", "devtool", "bitbake-getvar", "bitbake-layers", "recipetool")
+LEAST_RATIO, MOST_CALLS = 2, 6
+
+
+def new_build(root):
+    """The peer cannot export a variant of a recipe, so here the recipe itself is native."""
+    yocto = Yocto(root)
+    text = yocto.layer.read(RECIPE).decode().replace('BBCLASSEXTEND = "native"', "inherit native")
+    yocto.layer.commit({RECIPE: None, f"{RECIPES}/{NAME}_1.0.bb": text})
+    fix = yocto.fix()
+    yocto.upstream.git("clone", "-q", "--mirror", ".", root / "bare" / f"{NAME}.git")
+    details = [
+        {"hash": fix, "url": f"https://project.test/tiny/tiny/commit/{fix}", "source": "osv"}
+    ]
+    entry = {"name": NAME, "version": "1.0", "hashes": [fix], "hash_details": details}
+    identity = "[user]\nname = Maintainer\nemail = maintainer@project.test\n"
+    Repo(root).write({"info.json": json.dumps({CVE: entry}), ".gitconfig": identity})
+    yocto.as_user("bitbake", "--parse-only")
+    return yocto
+
+
+def note_calls(pid, calls):
+    """Add the tools among the descendants of `pid`. One that another tool starts is no call."""
+    with contextlib.suppress(OSError):
+        words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+        if len(words) > 1 and "python" in words[0] and Path(words[1]).name in TOOLS:
+            calls.add(pid)
+            return
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in (task / "children").read_text().split():
+                note_calls(child, calls)
+
+
+def measure(command):
+    with tempfile.TemporaryDirectory() as folder:
+        yocto = new_build(Path(folder))
+        before, calls, started = yocto.layer.head, set(), time.monotonic()
+        inputs = "--cve-id", CVE, "--cve-info", f"{folder}/info.json"
+        places = "--mirror-dir", f"{folder}/bare", "--meta-layer", yocto.layer.path
+        process, output = yocto.start_as_user(*command, *inputs, *places), []
+        reader = threading.Thread(target=lambda: output.append(process.communicate()[0]))
+        reader.start()
+        while reader.is_alive():
+            note_calls(process.pid, calls)
+            reader.join(0.1)
+        seconds = time.monotonic() - started
+        added = yocto.layer.git("diff", before, "HEAD")
+        if process.returncode or "if (parts == 0)" not in added:
+            sys.exit(f"{command[0]} made no layer commit with the fix:\n{output[0]}")
+    return seconds, len(calls)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--peer", required=True, help="the cve-corrector program")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    if not REAL:
+        parser.error("set BACKPORTER_TEST_YOCTO")
+    commands = {
+        "backporter": [sys.executable, "-m", "backporter", "run"],
+        "cve-corrector": [args.peer, "--yes", "--skip-ptest"],
+    }
+    runs = {name: [] for name in commands}
+    for _ in range(args.rounds):
+        for name, command in commands.items():
+            runs[name].append(result := measure(command))
+            print("{:14} {:6.1f} s {:3} calls".format(name, *result), flush=True)
+    ours, theirs = (statistics.median(seconds for seconds, _ in each) for each in runs.values())
+    calls = max(calls for _, calls in runs["backporter"])
+    print(f"medians {ours:.1f} s and {theirs:.1f} s: {theirs / ours:.1f} times as fast")
+    return 0 if theirs / ours >= LEAST_RATIO and 0 < calls <= MOST_CALLS else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

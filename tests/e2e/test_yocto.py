@@ -1,0 +1,110 @@
+"""The real command in a Yocto build environment."""
+
+import json
+import signal
+import time
+
+import pytest
+
+from support.cli import Cli, finish
+from support.executor import running_executor
+from support.model_server import ModelServer, call
+from support.yocto import CVE, FLAWS, RECIPE, RECIPES, Yocto, added_lines, patch
+
+
+@pytest.fixture
+def yocto(tmp_path):
+    return Yocto(tmp_path / "yocto")
+
+
+@pytest.fixture
+def cli(tmp_path, yocto):
+    return Cli(tmp_path, **yocto.environment)
+
+
+def words(yocto, fix, *more):
+    recipe = "--recipe", "tiny-native", "--cve-id", CVE, "--mirror-dir", yocto.mirrors
+    return ["run", *recipe, "--fix", fix, "--json", *more]
+
+
+def test_a_model_resolves_a_conflict(yocto, cli):
+    line, _ = FLAWS["divide"]
+    rounded = patch(line, "    share += (total + 1) / parts;\n")
+    yocto.set_recipe(files={f"{RECIPES}/files/usage.patch": rounded})
+    fix = yocto.change(line, "    share += parts ? total / parts : 0;\n", "Check the divisor")
+    text = "    share += parts ? (total + 1) / parts : 0;\n"
+    resolutions = [{"path": "lib/tiny.c", "region": 1, "text": text}]
+    script = [
+        call("resolve_conflicts", resolutions=resolutions, note="Kept the rounding."),
+        call("finish", status="done", reason="It builds."),
+    ]
+
+    with ModelServer(script) as server:
+        done = cli.in_process(*words(yocto, fix, "--no-rules", *server.flags))
+
+    assert (done.status, done.result["resolved_by"]) == (0, "model"), done
+    assert done.result["checks"]["build"] == "passed"
+    assert done.result["layer_commit"] == yocto.layer.head
+    assert f"+{text}".encode() in yocto.layer.read(f"{RECIPES}/files/{CVE}.patch")
+    message = yocto.layer.git("log", "-1", "--format=%B")
+    assert "Kept the rounding." in message
+    assert "Assisted-by: " in message
+
+
+def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
+    ids = [f"CVE-2099-000{n}" for n in "123"]
+    fixes = dict(zip(ids, map(yocto.fix, FLAWS), strict=True))
+    info = {cve: {"name": "tiny-native", "hashes": [fix]} for cve, fix in fixes.items()}
+    (cli.folder / "info.json").write_text(json.dumps(info))
+    (cli.folder / "list.txt").write_text("\n".join(ids))
+    inputs = "--cve-info", "info.json", "--cve-list", "list.txt", "--mirror-dir", yocto.mirrors
+
+    def statuses():
+        done = cli.in_process("run", *inputs, "--json")
+        assert done.status == 0, done
+        return [json.loads(line)["status"] for line in done.stdout.splitlines()]
+
+    assert statuses() == ["done"] * 3
+    subjects = yocto.layer.git("log", "-3", "--reverse", "--format=%s").splitlines()
+    assert subjects == [f"tiny: fix {cve}" for cve in ids]
+    listed = [
+        line.split()[0] for line in yocto.layer.read(RECIPE).decode().splitlines() if "CVE" in line
+    ]
+    assert listed == [f"file://{cve}.patch" for cve in ids]
+    after = yocto.snapshot()
+    assert (statuses(), yocto.snapshot()) == (["already_applied"] * 3, after)
+
+
+def test_ctrl_c_during_the_proof_takes_the_commit_back(yocto, cli):
+    # Once the layer lists the patch, parsing takes long enough to be interrupted.
+    yocto.set_recipe(
+        more="""PAUSE := "${@'CVE-' in d.getVar('SRC_URI') and os.system('sleep 60')}"\n"""
+    )
+    fix, before = yocto.fix(), yocto.snapshot()
+    process = cli.start(*words(yocto, fix, "--no-build"))
+    while CVE not in yocto.layer.git("show", f"HEAD:{RECIPE}"):
+        assert process.poll() is None, finish(process)
+        time.sleep(0.2)
+
+    process.send_signal(signal.SIGINT)
+
+    assert (finish(process).status, yocto.snapshot()) == (130, before)
+
+
+def test_a_remote_client_names_only_the_recipe(yocto, tmp_path):
+    fix, offered = yocto.fix(), {"poky": yocto.workspace(build=False)}
+
+    with running_executor(tmp_path / "state", offered) as address:
+        remote = "--executor", address, "--workspace", "poky"
+        done = Cli(tmp_path).in_process(
+            "run", *remote, "--recipe", "tiny-native", "--cve-id", CVE, "--fix", fix, "--json"
+        )
+
+    assert (done.status, done.result["layer_commit"]) == (0, yocto.layer.head), done
+    assert added_lines(yocto.layer, RECIPE) == [f"+           file://{CVE}.patch \\"]
+
+
+def test_an_unknown_recipe_is_one_line(yocto, cli):
+    done = cli.in_process(*words(yocto, yocto.fix(), "--recipe", "huge"))
+    assert done.status == 2
+    assert done.stderr.splitlines()[-1].endswith("no layer of this build has a recipe huge")
