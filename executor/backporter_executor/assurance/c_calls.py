@@ -89,12 +89,12 @@ def _may_be_several(words: Sequence[str]) -> bool:
 
 
 def _statements_with(source: Source, name: str) -> Iterator[tuple[str, ...]]:
-    statements = source.statements if name in source.names and source.language == "c" else ()
+    statements = source.about(name).statements if source.language == "c" else ()
     return (each.words for each in statements if name in each.words)
 
 
 def _calls(source: Source, name: str) -> Iterator[tuple[int, _List]]:
-    for each in source.statements:
+    for each in source.about(name).statements:
         if name in each.words and name not in declared("c", each.words):
             yield from (
                 (each.line, found) for called, found in _lists(each.words) if called == name

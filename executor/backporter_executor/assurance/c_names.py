@@ -83,7 +83,7 @@ class _Scope:
         return "is defined only further down" if self._is_too_early(items[index], name) else None
 
     def is_defined(self, name: str) -> bool:
-        for source in (each.after for each in self.lookup.stables if name in each.after.names):
+        for source in (each.after.about(name) for each in self.lookup.stables):
             items = (Item(s.words, s.depth, s.line) for s in source.statements if name in s.words)
             if any(self._declares(i, name) and name not in _promised(source, i) for i in items):
                 return True
@@ -113,7 +113,7 @@ class _Scope:
         before, after = self.stable.before, self.stable.after
         is_orphan = (_standing(before, name), _standing(after, name)) == ("private", "borrowed")
         if is_orphan and not self._is_supplied_elsewhere(name):
-            line = next(each.line for each in after.statements if name in each.words)
+            line = next(each.line for each in after.about(name).statements if name in each.words)
             yield Lack(name, line, "is still used, and the fix removes it")
 
     def _declares(self, item: Item, name: str) -> bool:
@@ -162,15 +162,19 @@ class _Scope:
 
     def _is_made_by_macro(self, name: str) -> bool:
         source = self.stable.after
-        if any(c_heads.made_name(function.name) == name for function in source.functions):
+        if any(
+            c_heads.made_name(function.name) == name for function in source.about(name).functions
+        ):
             return True
-        macros = (each.words for each in source.statements if "##" in each.words)
+        macros = (each.words for each in source.about("##").statements if "##" in each.words)
         stems = (stem for words in macros for stem, glue in pairwise(words) if glue == "##")
         return any(len(stem) >= _MIN_STEM and name.startswith(stem) for stem in stems)
 
     def _is_pasted(self, use: Item, name: str) -> bool:
         """Whether `name` is an argument of a macro that makes other names of its arguments."""
-        macros = (each.words for each in self.stable.after.statements if "##" in each.words)
+        macros = (
+            each.words for each in self.stable.after.about("##").statements if "##" in each.words
+        )
         return use.words[1:3] == ("(", name) and any(use.words[:1] == m[2:3] for m in macros)
 
     def _is_supplied_elsewhere(self, name: str) -> bool:
@@ -184,7 +188,9 @@ class _Scope:
         """Whether a static function or variable is used before anything declares it."""
         if self.language != "c" or use.words[0] == "#":
             return False
-        first, *rest = (each for each in self.stable.after.statements if name in each.words)
+        first, *rest = (
+            each for each in self.stable.after.about(name).statements if name in each.words
+        )
         is_first = (first.line, first.words) == (use.line, use.words)
         statics = (each.words for each in rest if each.words[0] == "static" and not each.depth)
         kinds = (declared(self.language, words).get(name) for words in statics)
@@ -192,7 +198,7 @@ class _Scope:
 
 
 def _supplies(source: Source, name: str, *, or_borrows: bool) -> bool:
-    if source.language not in ("c", "cpp"):  # such as configure.ac, which makes config.h
+    if not source.is_c_family:  # such as configure.ac, which makes config.h
         return or_borrows and source.language == "lines" and name.isupper()
     standing = _standing(source, name)
     if standing == "borrowed":
@@ -202,8 +208,7 @@ def _supplies(source: Source, name: str, *, or_borrows: bool) -> bool:
 
 def _standing(source: Source, name: str) -> _Standing | None:
     """Whether a file defines a global `name`, for itself or for all, or takes it from elsewhere."""
-    if name not in source.names:
-        return None
+    source = source.about(name)
     standing: _Standing | None = None
     shadowed_until = 0
     for statement in (each for each in source.statements if name in each.words):

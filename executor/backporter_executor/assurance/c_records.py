@@ -1,5 +1,6 @@
 """Fields that the stable tree keeps in another struct, and names that it now declares twice."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -18,17 +19,19 @@ _TAGS = ("struct", "union", "enum")
 
 def misplaced_fields(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
     """Each `owner->field` that is new to the file, where the struct of `owner` lacks the field."""
-    usual: set[tuple[str, str]] | None = None
+    seen = set()
     for key, index, item in added_items(stable):
         for before, owner, field in _accesses(item.words):
-            if usual is None:
-                usual = {each[1:] for s in stable.before.statements for each in _accesses(s.words)}
-            if (owner, field) in usual or item.words[0] == "#":
+            if (owner, field) in seen or item.words[0] == "#":
                 continue
-            usual.add((owner, field))
+            seen.add((owner, field))
+            if _is_usual(stable.before, owner, field):
+                continue
             sources = _declaring(lookup, stable, field)
             if before in _ACCESS:
-                heads = [s.words for source in sources for s in source.statements if s.depth]
+                heads = [
+                    s.words for source in sources for s in source.about(owner).statements if s.depth
+                ]
                 types = set(_types_of(owner, heads))
             else:
                 earlier = [each.words for each in reversed(stable.new_sections[key][:index])]
@@ -56,7 +59,9 @@ def _repeats(source: Source, name: str) -> int:
             return words[-1] == "{" and "::" not in words
         return kind == "variable" and bool(statement.depth) and words[0] not in ("for", "extern")
 
-    places = Counter((each.parent, each.conditions) for each in source.statements if defines(each))
+    places = Counter(
+        (each.parent, each.conditions) for each in source.about(name).statements if defines(each)
+    )
     return places.total() - len(places)
 
 
@@ -66,6 +71,11 @@ def _accesses(words: Sequence[str]) -> Iterator[tuple[str, str, str]]:
     ):
         if access in _ACCESS and is_name(owner):
             yield before, owner, field
+
+
+def _is_usual(source: Source, owner: str, field: str) -> bool:
+    access = rf"{owner}(?<!\w{owner})\s*(\.|->)\s*{re.escape(field)}\b"
+    return bool(re.search(access.encode("latin-1"), source.data))
 
 
 def _declaring(lookup: Lookup, stable: Stable, field: str) -> list[Source]:
@@ -86,7 +96,7 @@ def _types_of(name: str, statements: Sequence[tuple[str, ...]]) -> Iterator[str]
 
 
 def _bodies(source: Source, name: str) -> Iterator[list[Statement]]:
-    statements = source.statements if name else []
+    statements = source.about(name).statements if name else []
     for index, head in enumerate(statements):
         if head.words[-1] == "{" and c_heads.is_type(head.words[:-1]):
             ends = (

@@ -36,8 +36,8 @@ def compare(
         findings += trees.other_file_findings(path)
     others = [path for path in others if kind_of(path) in ("code", "test")]
 
-    upstreams, stables, unjudged = trees.read(code, others)
-    findings += unjudged + judge_edits(upstreams, stables)
+    stables, unjudged = trees.read(code, others)
+    findings += unjudged + judge_edits(stables)
     findings += missing_names(store, before_tree, after_tree, stables)
     return sorted(set(findings), key=lambda f: (not f.about_code, f.path, f.line, f.message))
 
@@ -53,8 +53,7 @@ class _Trees:
 
     def read(
         self, changes: Sequence[Change], others: Sequence[str]
-    ) -> tuple[list[Upstream], list[Stable], list[Finding]]:
-        upstreams: list[Upstream] = []
+    ) -> tuple[list[Stable], list[Finding]]:
         stables, unjudged = [], []
         paths = {path: path for path in others} | {each.new_path: each.path for each in changes}
         for new_path, path in paths.items():
@@ -71,9 +70,8 @@ class _Trees:
             if after.is_broken and not before.is_broken:
                 unjudged.append(Finding("BROKEN_SYNTAX", new_path, "it no longer parses as Python"))
                 continue
-            upstreams += theirs
-            stables.append(Stable(before, after, theirs))
-        return upstreams, stables, unjudged
+            stables.append(Stable.narrowed(before, after, theirs))
+        return stables, unjudged
 
     def file_findings(self, change: Change) -> Iterator[Finding]:
         """What is wrong with the file's existence, name or mode."""

@@ -15,11 +15,11 @@ from backporter_executor.syntax.align import align
 _MIN_SHARED = 0.7  # of their statements, for two functions to be one that was renamed
 
 
-def judge_edits(upstreams: Sequence[Upstream], stables: Sequence[Stable]) -> list[Finding]:
+def judge_edits(stables: Sequence[Stable]) -> list[Finding]:
     """Each edit is replayed on the stable files, and the result must then hold just that."""
     ledgers = {stable.path: _Ledger(stable) for stable in stables}
     findings = []
-    for upstream in upstreams:
+    for upstream in (each for stable in stables for each in stable.upstreams):
         own = ledgers[upstream.change.new_path]
         old, new = upstream.split(own.stable.splitter)
         for key in (key for key in old if codes(old[key]) != codes(new.get(key, ()))):

@@ -67,7 +67,7 @@ def _return_of_other_type(
     upstream: Upstream, match: Correspondence, added: Sequence[Item]
 ) -> Item | None:
     returning = next((item for item in added if item.words[0] == "return"), None)
-    if returning is None or upstream.old.language not in ("c", "cpp"):
+    if returning is None or not upstream.old.is_c_family:
         return None
     theirs, ours = (c_heads.return_type(side[0].words) for side in (match.upstream, match.stable))
     is_changed_by_fix = any(item.depth == 0 for item in added)

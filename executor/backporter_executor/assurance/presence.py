@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backporter_executor.assurance.absence import code_is_absent, flaw_in, was_carved_out
 from backporter_executor.assurance.placement import placement_doubts
 from backporter_executor.assurance.replay import Placed, Replay, replay
-from backporter_executor.assurance.sections import Splitter, codes
+from backporter_executor.assurance.sections import Splitter, codes, function_of
 from backporter_executor.assurance.versions import (
     UnreadableError,
     Upstream,
@@ -16,6 +16,7 @@ from backporter_executor.assurance.versions import (
 from backporter_executor.fixes.model import Change, Fix
 from backporter_executor.git.store import Store
 from backporter_executor.history.references import fixed_commits
+from backporter_executor.syntax.c_heads import made_name
 
 
 def is_present(store: Store, changes: Sequence[Change], tree: str) -> bool:
@@ -31,7 +32,7 @@ def is_present(store: Store, changes: Sequence[Change], tree: str) -> bool:
 
 def _edits_statements(store: Store, change: Change) -> bool:
     try:
-        upstream = Upstream.read(store, change)
+        upstream, _ = Upstream.read(store, change).narrowed()
     except UnreadableError:
         return True
     old, new = (
@@ -61,6 +62,7 @@ def _has_change(store: Store, change: Change, tree: str) -> bool:
         upstream, source = Upstream.read(store, change), read_source(store, change.new_path, entry)
     except UnreadableError:
         return False
+    upstream, (source,) = upstream.narrowed(source)
     splitter = Splitter([(upstream.old, upstream.new), (source, source)])
     (old, new), ours = upstream.split(splitter), splitter.split(source)
     for key in (key for key in old if codes(old[key]) != codes(new[key])):
@@ -93,13 +95,24 @@ def absence_evidence(store: Store, fix: Fix, changes: Sequence[Change], tree: st
     try:
         edited = (change for change in code_changes(changes) if change.old)
         upstreams = [Upstream.read(store, change) for change in edited]
+        is_here = any(_is_in_its_file(store, upstream, tree) for upstream in upstreams)
     except UnreadableError:
         return None
-    flaws = [flaw_in(upstream) for upstream in upstreams]
+    flaws = [] if is_here else [flaw_in(upstream) for upstream in upstreams]
     evidence = code_is_absent(store, flaws, tree)
     if evidence and not any(was_carved_out(store, fix, flaw) for flaw in flaws):
         return evidence
     return _cause_is_absent(store, fix, changes, tree)
+
+
+def _is_in_its_file(store: Store, upstream: Upstream, tree: str) -> bool:
+    """The usual case, which needs no search: the stable file names a function of the fix."""
+    change = upstream.change
+    stable = read_source(store, change.new_path, file_entry(store, tree, change.path))
+    upstream, _ = upstream.narrowed()
+    old, new = upstream.split(Splitter([(upstream.old, upstream.new)]))
+    edited = (function_of(key) for key in old if key and codes(old[key]) != codes(new[key]))
+    return any(made_name(function).encode("latin-1") in stable.data for function in edited)
 
 
 def _cause_is_absent(store: Store, fix: Fix, changes: Sequence[Change], tree: str) -> str | None:

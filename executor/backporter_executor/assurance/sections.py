@@ -55,7 +55,7 @@ Sections = dict[str, list[Item]]
 
 
 def finding_at(source: Source, line: int, code: str, text: str) -> Finding:
-    function = source.function_at(line)
+    function = source.around(line).function_at(line) if line else None
     return Finding(code, source.path, f"in {function.name}, {text}" if function else text, line)
 
 

@@ -1,7 +1,7 @@
 """The versions of a file: upstream's and the stable tree's, before and after the fix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +10,7 @@ from backporter_executor.fixes.model import Change
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
 from backporter_executor.path_kinds import PathKind, kind_of
-from backporter_executor.syntax.source import MAX_SOURCE_BYTES, Source, parse
+from backporter_executor.syntax.source import MAX_SOURCE_BYTES, Source, excerpts, parse
 from backporter_executor.textfile import is_binary
 
 
@@ -55,6 +55,13 @@ class Upstream:
     def is_partial(self) -> bool:
         return self.change.known_lines is not None
 
+    def narrowed(self, *stable: Source) -> tuple[Self, list[Source]]:
+        """This and `stable` without what all have alike. A patch may fit anywhere, so keeps all."""
+        if self.is_partial:
+            return self, list(stable)
+        old, new, *rest = excerpts([self.old, self.new, *stable])
+        return replace(self, old=old, new=new), rest
+
     def split(self, splitter: Splitter) -> tuple[Sections, Sections]:
         return splitter.split(self.old, self.change.known_lines), splitter.split(self.new)
 
@@ -66,6 +73,13 @@ class Stable:
     before: Source
     after: Source
     upstreams: tuple[Upstream, ...]
+
+    @classmethod
+    def narrowed(cls, before: Source, after: Source, upstreams: Sequence[Upstream]) -> Self:
+        if len(upstreams) != 1:
+            return cls(before, after, tuple(upstreams))
+        upstream, (before, after) = upstreams[0].narrowed(before, after)
+        return cls(before, after, (upstream,))
 
     @property
     def path(self) -> str:

@@ -8,7 +8,7 @@ from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Fix
 from backporter_executor.git.objects import Commit
 from backporter_executor.git.store import Store
-from backporter_executor.history.references import ask, is_held
+from backporter_executor.history.references import ask
 from backporter_executor.path_kinds import kind_of
 
 _MAX_COMMITS = 20
@@ -44,7 +44,7 @@ def later_commits(
 def _candidates(store: Store, fix: Fix, tips: Sequence[str]) -> list[str]:
     """Oldest first. The walk stops at the fix, or at its date where the store lacks it."""
     seconds = re.search(r"> (\d+) ", fix.author)
-    if is_held(store, fix):
+    if store.holds_commit(fix.commit):
         bound = f"^{fix.commit}"
     elif seconds:
         bound = f"--max-age={seconds[1]}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from backporter_executor.assurance.correspondence import Correspondence
 from backporter_executor.assurance.replay import Hunk, hunks, replay
 from backporter_executor.assurance.sections import Item, Splitter, codes
-from backporter_executor.syntax.source import Source
+from backporter_executor.syntax.source import Source, excerpts
 
 _REACH = 2  # statements on each side of an edit
 
@@ -19,16 +19,19 @@ class Needs:
 
 
 def needs_of(old: Source, new: Source, stable: Source) -> Needs:
+    old, new, stable = excerpts([old, new, stable])
     splitter = Splitter([(old, new)])
     theirs, fixed, ours = (splitter.split(source) for source in (old, new, stable))
     last_lines = {statement.line: statement.end_line for statement in old.statements}
+    at_hand = {token.text for token in stable.tokens}
     needs = Needs()
     for key in (key for key in theirs if codes(theirs[key]) != codes(fixed[key])):
         edits = hunks(theirs[key], fixed[key])
         replayed = replay(theirs[key], fixed[key], ours.get(key, []))
         settled = {placed.hunk.removed for placed in replayed.placed} if key in ours else set()
         for hunk in edits:
-            needs.names.update(*(item.names - stable.names for item in hunk.added))
+            used = {name for item in hunk.added for name in item.names} - at_hand
+            needs.names |= used and used - stable.names
             reach = 0 if hunk.removed in settled else _REACH
             for item in _unmatched(hunk, replayed.match, reach):
                 needs.lines.update(range(item.line, last_lines.get(item.line, item.line) + 1))

@@ -16,7 +16,7 @@ from backporter_executor.git.objects import decode_text
 from backporter_executor.git.search import grep
 from backporter_executor.git.store import Store
 from backporter_executor.history.needs import Needs, needs_of
-from backporter_executor.history.references import ask, is_held
+from backporter_executor.history.references import ask
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.resolve.model import Conflict
 from backporter_executor.syntax.source import Source
@@ -34,7 +34,7 @@ def missing_commits(
     store: Store, fix: Fix, conflicts: Sequence[Conflict], base_commit: str, tree: str
 ) -> list[MissingCommit]:
     """Oldest first. `tree` is the stable tree before the fix."""
-    if not is_held(store, fix):
+    if not store.holds_commit(fix.commit):
         return []
     parent = fix.parent or next(iter(store.commit(fix.commit).parents), "")
     if not parent or not store.has(parent):

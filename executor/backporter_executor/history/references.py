@@ -2,7 +2,6 @@
 
 import re
 
-from backporter_executor.fixes.model import Fix
 from backporter_executor.git.process import GitError
 from backporter_executor.git.store import Store
 
@@ -24,9 +23,3 @@ def fixed_commits(store: Store, message: str) -> list[str]:
     names = (f"{digits}^{{commit}}" for digits in _FIXES.findall(message))
     commits = [ask(store, "rev-parse", "--quiet", "--verify", name) for name in names]
     return commits if all(commits) else []
-
-
-def is_held(store: Store, fix: Fix) -> bool:
-    """Whether the store has the fix's commit. For a patch, that is the commit that it claims."""
-    is_id = bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", fix.commit))
-    return is_id and ask(store, "cat-file", "-t", fix.commit) == "commit"

@@ -12,7 +12,7 @@ _NO_TYPE = frozenset({"static", "inline", "extern", "virtual", "const", "struct"
 
 def made_name(function: str) -> str:
     """The name that a function goes by: `parse` for Reader::parse, and for START_TEST(parse)."""
-    return str(re.findall(r"\w+", function)[-1])
+    return str([function, *re.findall(r"\w+", function)][-1])
 
 
 def is_table(words: Sequence[str]) -> bool:

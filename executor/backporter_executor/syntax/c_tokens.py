@@ -5,6 +5,7 @@ macro or an #ifdef breaks the syntax.
 """
 
 import re
+import sys
 from typing import cast
 
 from backporter_executor.syntax.model import Token, TokenKind
@@ -19,25 +20,24 @@ KEYWORDS = frozenset(
     typeid typename using virtual and or not""".split()  # noqa: SIM905
 )
 
+COMMENT = r"(?: /\*.*?(?:\*/|\Z) | //(?:\\\r?\n|[^\r\n]|\r(?!\n))* )"
+STRING = r"""(?: "(?:\\\r\n|\\.|[^"\\\n])*+"? | '(?:\\.|[^'\\\n]){1,12}' )"""
+NAME = r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*"
+NUMBER = r"\.?\d(?:[eEpP][+-]|'\w|[\w.])*"
+_RAW = r"""R"(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)"""
+_OPERATOR = r"""\.\.\. | <<= | >>= | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\#
+    | [-+*/%&|^<>=!]= | \\(?![ \t]*\r?\n) | [^\s\\]"""
 _TOKEN = re.compile(
-    r"""(?P<comment> /\*.*?(?:\*/|\Z) | //(?:\\\r?\n|[^\r\n]|\r(?!\n))* )
-      | (?P<string> (?:u8|[uUL])?
-            (?: R"(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
-              | "(?:\\\r\n|\\.|[^"\\\n])*+"?
-              | '(?:\\.|[^'\\\n]){1,12}' ) )
-      | (?P<name> [A-Za-z_$\x80-\xff][\w$\x80-\xff]* )
-      | (?P<number> \.?\d(?:[eEpP][+-]|'\w|[\w.])* )
-      | (?P<operator> \.\.\. | <<= | >>= | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\#
-            | [-+*/%&|^<>=!]= | \\(?![ \t]*\r?\n) | [^\s\\] )
-      | \n""",
+    rf"""(?P<comment>{COMMENT}) | (?P<string> (?:u8|[uUL])? (?:{_RAW}|{STRING}) )
+       | (?P<name>{NAME}) | (?P<number>{NUMBER}) | (?P<operator>{_OPERATOR}) | \n""",
     re.ASCII | re.DOTALL | re.VERBOSE,
 )
 
 
-def tokenize(text: str, start: int = 0) -> list[Token]:
+def tokenize(text: str, start: int = 0, end: int = sys.maxsize, line: int = 1) -> list[Token]:
     """Tokens and comments. Any text will do, a few lines out of a file included."""
-    tokens, line = [], 1
-    for match in _TOKEN.finditer(text, start):
+    tokens = []
+    for match in _TOKEN.finditer(text, start, end):
         if (kind := match.lastgroup) is None:
             line += 1
             continue

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backporter_executor.syntax.align import align
-from backporter_executor.syntax.source import parse
+from backporter_executor.syntax.source import Source, excerpts, parse
 from backporter_executor.syntax.symbols import definitions
 
 
@@ -131,3 +131,41 @@ def test_an_alignment_rises_and_pairs_equals(a, b):
     assert all(a[i] == b[j] for i, j in pairs)
     assert all(list(side) == sorted(set(side)) for side in zip(*pairs, strict=True))
     assert align(a, a) == [(i, i) for i in range(len(a))]
+
+
+TOP_LEVEL = [
+    "int x;\n",
+    "int y; /* ; } */\n",
+    "void f(void)\n{\n  x++;\n}\n\n",
+    "int old(x, y)\nint x;\nint y;\n{\n  return x;\n}\n\n",
+    "struct s {\n  int a;\n}\nx;\n",
+    "/*\nint x;\n*/\n",
+    'char *s = "x;\\\n}";\n',
+    "#define M(x) { x; \\\n x; }\n",
+    "#ifdef A\nint x;\n#else\nlong x;\n#endif\n",
+    "#if A\nvoid g(int x) {\n#else\nvoid g(long x) {\n#endif\n  x++;\n}\n\n",
+    'auto r = R"(\nint x;\n)";\n',
+]
+FILLER = "".join(f"int filler{number};\n" for number in range(150))
+
+
+def placed(source):
+    return {(s.words, s.depth, s.line, s.conditions) for s in source.statements}
+
+
+@settings(max_examples=60)
+@given(*[st.lists(st.sampled_from(TOP_LEVEL), max_size=12).map("".join)] * 3)
+def test_an_excerpt_reads_as_that_part_of_the_whole_file(head, middle, tail):
+    texts = [f"{FILLER}{head}{each}{tail}{FILLER}".encode() for each in (middle, "int z;\n")]
+    parts = excerpts([Source("a.c", text) for text in texts])
+    wholes = [Source("a.c", text) for text in texts]
+    for part, whole in zip(parts, wholes, strict=True):
+        assert placed(part) < placed(whole)
+        assert part.names == {token.text for token in whole.tokens if token.kind == "name"}
+        uses = {each for each in placed(whole) if "x" in each[0]}
+        assert uses <= placed(Source("a.c", whole.data).about("x")) <= placed(whole)
+    left_out = [
+        [each[:2] for each in sorted(placed(w) - placed(p))]
+        for p, w in zip(parts, wholes, strict=True)
+    ]
+    assert left_out[0] == left_out[1]
