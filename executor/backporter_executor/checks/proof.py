@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import PurePosixPath
 
+from backporter_api.errors import Code, ExecutorError
 from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.evidence import REPRODUCER, TEST, run_once
 from backporter_executor.job.state import Evidence
@@ -31,7 +33,7 @@ class Proof:
 
 def seek_proof(step: Step) -> Proof:
     """Try the reproducer, then the fix's own tests. Call it when both pass on the result."""
-    store, base, names = step.store, step.spec.base_tree, step.job.checker.names
+    store, base, names = step.store, _prepared_tree(step), step.job.checker.names
     changed = store.diff(base, step.head_tree)
     tests = {path: after for path, (_, after) in changed.items() if kind_of(path) == "test"}
     checks = [c for c in (REPRODUCER, TEST) if c in names and (c == REPRODUCER or tests)]
@@ -41,7 +43,13 @@ def seek_proof(step: Step) -> Proof:
         message = "the model edited this test, so no test or reproducer counts as proof"
         return Proof(findings=(Finding("TEST_EDITED", edited[0], message, about_code=False),))
     # The reproducer may be one of the files that the fix brings.
-    before = store.edit(base, tests)
+    try:
+        before = store.edit(base, tests)
+    except ExecutorError as error:
+        if error.code is not Code.WRONG_STATE:
+            raise
+        message = f"the fix's tests have no place on the base ({error}), so nothing is proved"
+        return Proof(findings=(Finding("TEST_DID_NOT_RUN_ON_BASE", "", message, about_code=False),))
     added = [path for path, (old, _) in changed.items() if old is None]
     findings: list[Finding] = []
     for check in checks:
@@ -52,6 +60,13 @@ def seek_proof(step: Step) -> Proof:
             return Proof(True, tuple(findings), before)
         findings.append(doubt)
     return Proof(False, tuple(findings), before)
+
+
+def _prepared_tree(step: Step) -> str:
+    """The base with the prerequisites: what they and their tests change says nothing of the fix."""
+    prerequisites = step.spec.prerequisites
+    leading = takewhile(lambda record: record.fix_index in prerequisites, step.state.records)
+    return [step.spec.base_tree, *(record.tree for record in leading)][-1]
 
 
 def _tests_edited_by_hand(step: Step) -> list[str]:

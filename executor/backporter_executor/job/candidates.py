@@ -11,12 +11,19 @@ from backporter_executor.job.step import Step
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.workspaces.mirrors import find_commit
 
+NOT_APPLIED, MAY_BE_FLAW = "CANDIDATE_NOT_APPLIED", "CANDIDATE_MAY_BE_FLAW"
+
 
 def candidate_findings(step: Step) -> Iterator[Finding]:
     candidates, fixes = step.job.site.request.candidates, step.spec.fixes
-    if candidates and not step.state.records:
+    if not candidates:
+        return
+    if not step.state.records:
         doubt = "feeds also name the commit that brought a flaw in: confirm that this is the fix"
         yield Finding("CANDIDATE_UNCONFIRMED", "", doubt)
+    for fix in _applied(step):
+        if _is_ancestor(step, fix.commit, step.spec.base.commit):
+            yield _may_be_flaw(fix, "it is in this tree's history, and was undone since")
     for name in candidates:
         if not any(fix.commit.startswith(name) for fix in fixes):
             yield _account_for(step, name)
@@ -27,35 +34,60 @@ def _account_for(step: Step, name: str) -> Finding:
     if commit is None:
         return _may_be_needed(name[:12], "no mirror has it")
     try:
-        fix = fix_from_commit(step.store, commit, step.job.site.request.mainline_parent or 1)
-        reason = _why_not_needed(step, fix)
+        other = fix_from_commit(step.store, commit, step.job.site.request.mainline_parent or 1)
+        return _verdict_on(step, other)
     except ExecutorError as error:
         return _may_be_needed(commit[:12], str(error))
-    label = f"{commit[:12]} ({fix.subject})"
-    if reason is None:
-        return _may_be_needed(label, "the result lacks its change")
-    return Finding(
-        "CANDIDATE_NOT_NEEDED", "", f"{label} was not applied: {reason}", about_code=False
-    )
 
 
-def _why_not_needed(step: Step, fix: Fix) -> str | None:
-    store, base = step.store, step.spec.base.commit
-    changes = step.job.carry(fix, step.head_tree).changes
-    if not any(kind_of(change.upstream_path) == "code" for change in changes):
-        return "it changes no code"
-    if is_present(store, changes, step.head_tree):
-        return "the result has its change"
-    if store.git.run("merge-base", "--is-ancestor", fix.commit, base, ok=(0, 1, 128)).status == 0:
-        return "it is in this tree's history"
-    tree = step.spec.base_tree
-    return (
-        "the base had its change"
-        if is_present(store, step.job.carry(fix, tree).changes, tree)
-        else None
-    )
+def _verdict_on(step: Step, other: Fix) -> Finding:
+    """A fix and the commit that brought its flaw undo each other. Only their order tells which."""
+    carried = step.job.carry(other, step.head_tree)
+    if not any(kind_of(change.upstream_path) == "code" for change in carried.changes):
+        return _not_needed(other, "it changes no code")
+    if _has_change(step, other, step.head_tree):
+        return _not_needed(other, "the result has its change")
+    is_older = any(_is_ancestor(step, other.commit, fix.commit) for fix in step.spec.fixes)
+    if _has_change(step, other, step.spec.base_tree):
+        for fix in _applied(step):
+            if _is_ancestor(step, fix.commit, other.commit):
+                return _may_be_flaw(fix, f"it undoes the later {_label(other)}")
+        if is_older:
+            return _not_needed(other, "the base had its change")
+    elif _is_ancestor(step, other.commit, step.spec.base.commit):
+        was_undone = not carried.conflicts and carried.tree != step.head_tree
+        if is_older or not was_undone:
+            return _not_needed(other, "it is in this tree's history")
+    return _may_be_needed(_label(other), "the result lacks its change")
+
+
+def _applied(step: Step) -> list[Fix]:
+    return [record.fix for record in step.state.records if record.fix]
+
+
+def _has_change(step: Step, fix: Fix, tree: str) -> bool:
+    return is_present(step.store, step.job.carry(fix, tree).changes, tree)
+
+
+def _is_ancestor(step: Step, older: str, newer: str) -> bool:
+    question = "merge-base", "--is-ancestor", older, newer
+    return bool(older and newer) and step.store.git.run(*question, ok=(0, 1, 128)).status == 0
+
+
+def _label(fix: Fix) -> str:
+    return f"{fix.commit[:12]} ({fix.subject})"
+
+
+def _not_needed(fix: Fix, reason: str) -> Finding:
+    message = f"{_label(fix)} was not applied: {reason}"
+    return Finding("CANDIDATE_NOT_NEEDED", "", message, about_code=False)
 
 
 def _may_be_needed(label: str, reason: str) -> Finding:
     message = f"{label} was not applied, and may be another part of the fix: {reason}"
-    return Finding("CANDIDATE_NOT_APPLIED", "", message)
+    return Finding(NOT_APPLIED, "", message)
+
+
+def _may_be_flaw(fix: Fix, reason: str) -> Finding:
+    message = f"{_label(fix)} may be the commit that brought the flaw in: {reason}"
+    return Finding(MAY_BE_FLAW, "", message)

@@ -11,11 +11,14 @@ from backporter_executor.git.objects import Commit
 from backporter_executor.job.scope import shown
 from backporter_executor.job.state import Record
 from backporter_executor.job.step import Resources
+from backporter_executor.resolve.model import Adaptation
 
 _WIDTH = 72
 _MAX_ITEMS = 12
 # Tools act on these wherever they stand, so text that we pass on must not spell one.
 _TAG = re.compile(r"\b(CVE|Upstream-Status|Backport-Assurance|[A-Z][\w-]*-by):", re.IGNORECASE)
+# The fix may be a backport itself, and the verdict on that one says nothing of this one.
+_EARLIER_VERDICT = re.compile(r"^Backport-Assurance:.*\n?", re.MULTILINE)
 
 
 def write_commits(
@@ -43,13 +46,14 @@ def message_of(
 ) -> str:
     if record.fix:
         fallback = f"Fix {' '.join(job.spec.cve_ids)}" if job.spec.cve_ids else "Backport a fix"
-        paragraphs = [record.fix.message.replace("\0", "").strip() or fallback]
-        notes = [f"{shown(each.path)}: {each.message}" for each in record.adaptations]
+        message = _EARLIER_VERDICT.sub("", record.fix.message.replace("\0", ""))
+        paragraphs = [message.strip() or fallback]
+        notes = list(map(_placed, record.adaptations))
         paragraphs += _section("Adapted for this tree:", [*notes, record.note])
     else:
         paragraphs = [_without_tags(printable(record.note)).strip()]
     if assurance == "review":
-        reasons = [f"{shown(each.path)}: {each.message}".removeprefix(": ") for each in doubts]
+        reasons = list(map(_placed, doubts))
         title = "This backport needs review by a person"
         paragraphs += _section(f"{title}:", reasons) or [f"{title}."]
     said = set(paragraphs[0].splitlines())
@@ -68,6 +72,10 @@ def _trailers(job: Resources, record: Record, assurance: str | None) -> list[str
     if job.site.request.sign_off:
         lines.append(f"Signed-off-by: {spec.committer.rsplit(' ', 2)[0]}")
     return lines
+
+
+def _placed(remark: Adaptation | Finding) -> str:
+    return f"{shown(remark.path)}: {remark.message}" if remark.path else remark.message
 
 
 def _section(title: str, items: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from backporter_api.text import head, one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import MAX_FILE_BYTES
+from backporter_executor.job.faults import or_else
 from backporter_executor.job.scope import shown
 from backporter_executor.job.step import Step
 from backporter_executor.resolve.markers import Region, find_regions
@@ -84,7 +85,7 @@ class _Functions:
         return self._around(self._theirs, line, len(region.sides.theirs))
 
     def _around(self, data: bytes, line: int, length: int) -> str:
-        symbol = enclosing_function(self._path, data, line)
+        symbol = or_else(lambda: enclosing_function(self._path, data, line), lambda _bug: None)
         if symbol is None:
             return ""
         text = view(TextFile.parse(data).lines[symbol.start_line - 1 : symbol.end_line])

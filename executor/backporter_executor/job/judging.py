@@ -1,15 +1,17 @@
 """The findings on a job's commits."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backporter_executor.assurance.compare import compare
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Change
+from backporter_executor.git.objects import GITLINK
 from backporter_executor.history.followups import later_commits
 from backporter_executor.job.candidates import candidate_findings
+from backporter_executor.job.faults import or_else
 from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.step import Step
 
@@ -20,8 +22,8 @@ def judge(step: Step) -> tuple[Finding, ...]:
     """The findings, those about the code first. Worked out once for each set of commits."""
     findings = step.state.findings
     if findings is None:
-        sources = _differences, _series_findings, candidate_findings, _later_commits
-        of_work = (finding for source in sources for finding in source(step))
+        sources = candidate_findings, _differences, _series_findings, _submodules, _later_commits
+        of_work = (finding for source in sources for finding in _findings_of(source, step))
         found = dict.fromkeys([*step.spec.base.findings, *of_work])
         findings = tuple(sorted(found, key=lambda each: not each.about_code))[:MAX_FINDINGS]
         step.update(findings=findings)
@@ -38,6 +40,13 @@ def judging_meanwhile(step: Step) -> Iterator[None]:
         findings = pool.submit(judge, replace(step))
         yield
     step.update(findings=findings.result())
+
+
+def _findings_of(source: Callable[[Step], Iterator[Finding]], step: Step) -> list[Finding]:
+    return or_else(
+        lambda: list(source(step)),
+        lambda bug: [Finding("NOT_JUDGED", "", f"a part of the judging failed ({bug})")],
+    )
 
 
 def _differences(step: Step) -> Iterator[Finding]:
@@ -61,6 +70,13 @@ def _series_findings(step: Step) -> Iterator[Finding]:
         if state == "left_out":
             message = f"{fix.commit[:12] or 'a patch'} ({fix.subject}) has no place in this tree"
             yield Finding("FIX_LEFT_OUT", "", f"{message}; it changes no code", about_code=False)
+
+
+def _submodules(step: Step) -> Iterator[Finding]:
+    for path, (_, after) in step.store.diff(step.spec.base_tree, step.head_tree).items():
+        if after and after.mode == GITLINK:
+            message = f"it moves to {after.oid[:12]}, which no check saw: run git submodule update"
+            yield Finding("SUBMODULE_MOVED", path, message)
 
 
 def _later_commits(step: Step) -> Iterator[Finding]:

@@ -1,12 +1,14 @@
 """Working through the series: starting a pick, recording it, dropping it."""
 
 from dataclasses import replace
+from functools import partial
 
 from backporter_executor.assurance.presence import is_present
 from backporter_executor.fixes.model import Fix
 from backporter_executor.history.prerequisites import missing_commits
 from backporter_executor.job import scope
 from backporter_executor.job.commits import write_commits
+from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import FixState, Pick, Record, Resolver
 from backporter_executor.job.step import Step
 from backporter_executor.path_kinds import kind_of
@@ -48,14 +50,16 @@ def _settled_without_commit(step: Step, carried: Carried, changed: list[str]) ->
     fix_has_code = any(kind_of(change.path) == "code" for change in carried.changes)
     brings_nothing = not any(kind_of(p) == "code" for p in changed) if fix_has_code else not changed
     may_be_there = carried.conflicts or brings_nothing
-    if may_be_there and is_present(step.store, carried.changes, step.head_tree):
+    proof = partial(is_present, step.store, carried.changes, step.head_tree)
+    if may_be_there and or_else(proof, lambda _bug: False):
         return "present"
     return None if fix_has_code or changed or carried.conflicts else "left_out"
 
 
 def _await_help(step: Step, fix: Fix, index: int | None, carried: Carried) -> None:
     store, conflicts = step.store, carried.conflicts
-    missing = missing_commits(store, fix, conflicts, step.spec.base.commit, step.head_tree)
+    search = partial(missing_commits, store, fix, conflicts, step.spec.base.commit, step.head_tree)
+    missing = or_else(search, lambda _bug: [])
     in_series = {each.commit for each in step.spec.fixes[: index or 0]}
     pick = Pick(
         fix,
@@ -93,6 +97,16 @@ def add_record(step: Step, record: Record, *, keep_edits: bool = False) -> None:
         findings=None,
     )
     set_fix_state(step, record.fix_index, "recorded")
+
+
+def reopen_later_fixes(step: Step) -> list[int]:
+    """A fix that was found in the last commit's files may be gone, now that they have changed."""
+    states = step.state.fix_states
+    last = max((n for n, state in enumerate(states) if state == "recorded"), default=len(states))
+    later = [n for n, state in enumerate(states) if state == "present" and n > last]
+    for index in later:
+        set_fix_state(step, index, "pending")
+    return later
 
 
 def drop_pick(step: Step, pick: Pick, fix_state: FixState) -> None:

@@ -10,6 +10,7 @@ from backporter_executor.job.step import Step
 from backporter_executor.workspaces.mirrors import find_commit
 
 _NAME_AND_ANCESTRY = re.compile(r"(.*?)((?:[~^]\d{0,6})*)", re.DOTALL)
+_DATE = re.compile(r"> ((?:0|[1-9]\d{0,9}) [-+][01]\d[0-5]\d)$", re.ASCII)
 _MAX_LENGTH = 256
 
 
@@ -26,7 +27,16 @@ def fix_from_commit(store: Store, oid: str, mainline_parent: int) -> Fix:
         raise ExecutorError(Code.UNKNOWN_REVISION, problem)
     if parent and store.commit(parent).tree == commit.tree:
         raise ExecutorError(Code.INVALID_ARGUMENT, f"{oid[:12]} changes no file")
-    return Fix(commit.author, commit.message, commit=oid, parent=parent)
+    return Fix(_well_formed_author(commit), commit.message, commit=oid, parent=parent)
+
+
+def _well_formed_author(commit: Commit) -> str:
+    """Old imports lack a name or a date, and `git am` and most servers refuse such a commit."""
+    name, _, rest = commit.author.partition("<")
+    address = rest.partition(">")[0].replace("<", "")
+    name = name.replace(">", "").strip() or address or "Unknown"
+    dates = (_DATE.search(person) for person in (commit.author, commit.committer))
+    return f"{name} <{address}> {next((date[1] for date in dates if date), '0 +0000')}"
 
 
 def fix_index_of(step: Step, revision: str) -> int | None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.evidence import REPRODUCER, result_of
+from backporter_executor.job import candidates
+from backporter_executor.job.judging import judge
 from backporter_executor.job.leftover_markers import first_leftover
 from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.scope import listed
@@ -72,6 +74,16 @@ def _faults_in_result(step: Step) -> Iterator[Obstacle]:
         yield Obstacle("OUT_OF_SCOPE", f"the change reaches {_some(outside)}, out of scope")
     if problem := first_leftover(step, step.head_tree, changed):
         yield Obstacle("CONFLICT", problem, "remove it and amend")
+    if problem := _doubt_about_choice(step):
+        yield Obstacle("FIX_UNCONFIRMED", one_line(f"{problem}; name the fix with --fix"))
+
+
+def _doubt_about_choice(step: Step) -> str | None:
+    """Among the commits that feeds name, the one in the tree or the one applied may be the flaw."""
+    if not step.job.site.request.candidates or step.spec.base.settled:
+        return None
+    code = candidates.NOT_APPLIED if is_already_applied(step) else candidates.MAY_BE_FLAW
+    return next((each.message for each in judge(step) if each.code == code), None)
 
 
 def check_obstacle(step: Step) -> Obstacle | None:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from backporter_executor.checks.model import Checker, Watch
 from backporter_executor.fixes.model import Fix, Layout
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import Spec, State
 from backporter_executor.resolve.carry import carry
-from backporter_executor.resolve.model import Carried
+from backporter_executor.resolve.model import Adaptation, Carried
 from backporter_executor.workspaces.model import Site, Workspace
 
 
@@ -40,9 +42,20 @@ class Resources:
 
     def carry(self, fix: Fix, tree: str) -> Carried:
         if (fix, tree) not in self._carried:
-            rules = not self.site.request.no_rules
-            self._carried[fix, tree] = carry(self.store, fix, tree, self._layout(), rules=rules)
+            self._carried[fix, tree] = self._carry(fix, tree)
         return self._carried[fix, tree]
+
+    def _carry(self, fix: Fix, tree: str) -> Carried:
+        attempt = partial(carry, self.store, fix, tree, self._layout())
+
+        def plain_merge(bug: str) -> Carried:
+            merged = attempt(rules=False)
+            note = Adaptation("rules-failed", "", f"the rules failed ({bug}), so none ran")
+            return dataclasses.replace(merged, adaptations=(*merged.adaptations, note))
+
+        if self.site.request.no_rules:
+            return attempt(rules=False)
+        return or_else(partial(attempt, rules=True), plain_merge)
 
     def _layout(self) -> Layout:
         request, layout = self.site.request, self.spec.base.layout

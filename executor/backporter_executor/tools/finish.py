@@ -9,6 +9,7 @@ from backporter_executor.assurance.presence import absence_evidence
 from backporter_executor.checks.evidence import BUILD, run_checks, state_of
 from backporter_executor.job import picking, standing
 from backporter_executor.job.ending import end_done, end_unfinished
+from backporter_executor.job.faults import or_else
 from backporter_executor.job.standing import Obstacle
 from backporter_executor.job.step import Step
 from backporter_executor.job.views import position_view, preview_text
@@ -24,7 +25,7 @@ def apply_fixes(step: Step, request: pb.ApplyFixesRequest) -> pb.ApplyFixesRespo
     if obstacles := standing.work_obstacles(step):
         reply.need = pb.NEED_RESOLUTION if obstacles[0].remedy else pb.NEED_PERSON
         reply.reason = obstacles[0].problem
-        if evidence := _absence_of_flaw(step):
+        if evidence := or_else(lambda: _absence_of_flaw(step), lambda _bug: None):
             reply.need, reply.reason = pb.NEED_CONFIRMATION, one_line(evidence)
         return reply
     if not step.call.preview:

@@ -45,6 +45,7 @@ def git_commit(step: Step, request: pb.GitCommitRequest) -> pb.GitCommitResponse
         _go_on(step)
     else:
         picking.add_record(step, Record(step.state.staged, "model", note=message), keep_edits=True)
+        _go_on_after_mending(step)
     return pb.GitCommitResponse(position=position_view(step, before))
 
 
@@ -65,6 +66,7 @@ def git_amend(step: Step, request: pb.GitAmendRequest) -> pb.GitAmendResponse:
         raise _wrong_state("that would leave the commit empty")
     amended = replace(last, tree=step.state.staged, resolved_by="model", note=note)
     picking.add_record(step, amended, keep_edits=True)
+    _go_on_after_mending(step)
     return pb.GitAmendResponse(position=position_view(step, before))
 
 
@@ -185,6 +187,11 @@ def _continue(step: Step, note: str) -> None:
 def _go_on(step: Step) -> None:
     if not _has_edits(step):
         picking.advance(step)
+
+
+def _go_on_after_mending(step: Step) -> None:
+    if picking.reopen_later_fixes(step):
+        _go_on(step)
 
 
 def _stage(step: Step, names: Sequence[str]) -> None:

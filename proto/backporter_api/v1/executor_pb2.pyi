@@ -3585,7 +3585,8 @@ class Outcome(_message.Message):
     status: Global___Status.ValueType
     code: _builtins.str
     """Why it is not done: CONFLICT, CHECK_FAILED, CHECK_VOID, BASE_BROKEN, EMPTY_CHANGE, ESCALATED,
-    NOT_APPLICABLE, ASSURANCE_BELOW_REQUIRED, or the ErrorCode that stopped publishing.
+    FIX_UNCONFIRMED, NOT_APPLICABLE, ASSURANCE_BELOW_REQUIRED, or the ErrorCode that stopped
+    publishing.
     """
     reason: _builtins.str
     fix_origin: Global___FixOrigin.ValueType
