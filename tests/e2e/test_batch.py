@@ -61,6 +61,55 @@ def test_one_failure_does_not_stop_the_rest_and_a_second_run_skips_what_is_done(
     assert rows(run_list(cli, repo, info))[C] == "done"
 
 
+def test_a_second_run_skips_only_what_still_holds(repo, cli):
+    root = repo.commit(dict.fromkeys(["a.c", "b.c", "c.c", "d.c"], FLAWED))
+    *fixes, further = (repo.commit({f"{name}.c": FIXED}) for name in "abcd")
+    repo.git("checkout", "-q", "-b", "stable", root)
+    info = one_each(fixes)
+    run_list(cli, repo, info)
+    repo.git("revert", "--no-edit", "HEAD~2")
+    info[B]["hashes"].append(further)
+    done = run_list(cli, repo, info)
+    assert rows(done) == {A: "done", B: "done", C: "already_applied"}
+    assert done.stdout.count("an earlier run made") == 1
+    assert repo.read("a.c") == repo.read("d.c") == FIXED.encode()
+    stricter = run_list(cli, repo, info, "--require", "proven")
+    assert set(rows(stricter).values()) == {"ASSURANCE_BELOW_REQUIRED"}
+
+
+def test_a_second_run_goes_on_with_its_branch(repo, cli):
+    info = one_each(series(repo))
+    run_list(cli, repo, {B: info[B]}, "--branch", "security")
+    again = run_list(cli, repo, info, "--branch", "security")
+    assert rows(again) == {A: "done", B: "already_applied", C: "done"}
+
+
+@pytest.mark.parametrize("mended", [STABLE, FIXED], ids=["by a revert", "by an edit"])
+def test_the_flaw_is_not_brought_back_to_a_mended_tree(repo, cli, mended):
+    repo.commit({"a.c": STABLE})
+    flaw, fix = repo.commit({"a.c": FLAWED}), repo.commit({"a.c": mended})
+    result = run(cli, repo, {A: {"hashes": [flaw, fix]}}, "--cve-id", A).result
+    assert (result["status"], repo.head) == ("already_applied", fix)
+
+
+def test_a_commit_that_may_be_the_flaw_needs_a_person(repo, cli):
+    def code_for(*hashes):
+        before = repo.snapshot()
+        done = run(cli, repo, {A: {"hashes": hashes}}, "--cve-id", A)
+        assert (done.status, repo.snapshot()) == (1, before)
+        return done.result["code"]
+
+    root = repo.commit({"a.c": STABLE})
+    flaw, fix = repo.commit({"a.c": FLAWED}), repo.commit({"a.c": STABLE})
+    assert code_for(flaw) == "FIX_UNCONFIRMED"  # the tree has mended it
+    repo.git("revert", "--no-edit", fix)
+    assert code_for(flaw, fix) == "FIX_UNCONFIRMED"  # the fix was taken back
+    repo.git("checkout", "-q", flaw)
+    assert code_for(flaw, "f" * 40) == "FIX_UNCONFIRMED"  # no mirror has the fix
+    repo.git("checkout", "-q", root)
+    assert code_for(flaw, fix) == "FIX_UNCONFIRMED"  # the tree never had the flaw
+
+
 def test_bad_entries_fail_alone_and_the_rest_stack_on_a_new_branch(repo, cli):
     info, head = one_each(series(repo)), repo.head
     del info[B]
@@ -138,6 +187,7 @@ def test_a_prerequisite_gets_no_cve_tag(repo, cli):
     ("info", "more", "problem"),
     [
         ('{"CVE-2099-0001":\n{', [], "info.json:2: broken JSON"),
+        ({A: {"hashes": []}, A.lower(): {}}, [], f"gives {A} twice"),
         ([], [], "keyed by CVE id"),
         ({}, [], f"no entry for {A}"),
         ({A: {"hashes": ["main"]}}, [], f"{A}.hashes: 'main' is not a commit id"),

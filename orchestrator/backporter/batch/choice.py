@@ -52,7 +52,10 @@ def spec_for(
         )
         for each in _alternatives(item, series, commits, known)
     ]
-    return choices[0] if len(choices) == 1 else _most_promising(choices, connection, console)
+    if len(choices) == 1:
+        return choices[0]
+    old = {each.commit for each in found if each.in_history}
+    return _most_promising(choices, old, connection, console)
 
 
 def _trusted(item: Item, skipped: set[str], console: Console) -> tuple[list[list[str]], list[str]]:
@@ -117,13 +120,18 @@ def _names(url: str, commit: str) -> bool:
 
 
 def _most_promising(
-    choices: Sequence[JobSpec], connection: Connection, console: Console
+    choices: Sequence[JobSpec], old: set[str], connection: Connection, console: Console
 ) -> JobSpec:
-    """The first that applies with no model, else the first that needs one."""
+    """The first that applies with no model, else the first that needs one.
+
+    No model is asked to bring back `old` commits, which are in the tree's history: the fix may be
+    what took them out.
+    """
     ranked, refusals = [], []
     for number, spec in enumerate(choices):
         try:
-            ranked.append((_rank(spec, connection), number))
+            rank, is_old = _rank(spec, connection), all(f.argument in old for f in spec.fixes)
+            ranked.append((_HAS_NO_PLACE if is_old and rank == _CONFLICTS else rank, number))
         except (ExecutorError, UsageError) as error:
             if (refusal := explained(error)).exit_status != ExitStatus.USAGE:
                 raise

@@ -4,6 +4,7 @@ import argparse
 import codecs
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
@@ -84,14 +85,22 @@ class Metadata:
     def __init__(self, path: str) -> None:
         self._path = path
         try:
-            entries = json.loads(_read_text(path, MAX_INFO_BYTES))
+            entries = json.loads(_read_text(path, MAX_INFO_BYTES), object_pairs_hook=self._unique)
         except json.JSONDecodeError as error:
             raise UsageError(f"{path}:{error.lineno}: broken JSON: {error.msg}") from None
         except RecursionError:
             raise UsageError(f"{path}: the JSON is nested too deeply") from None
         if not isinstance(entries, dict):
             raise UsageError(f"{path} must hold a JSON object keyed by CVE id")
-        self._entries = {key.strip().upper(): entry for key, entry in entries.items()}
+        self._entries = self._unique((key.strip().upper(), entry) for key, entry in entries.items())
+
+    def _unique(self, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        """Files that were joined by hand may repeat a key, and the last must not hide the rest."""
+        values: dict[str, Any] = {}
+        for key, value in pairs:
+            if (first := values.setdefault(key, value)) is not value and first != value:
+                raise UsageError(f"{self._path} gives {key[:80]} twice, with different values")
+        return values
 
     def entry(self, cve: str) -> Entry:
         if cve not in self._entries:

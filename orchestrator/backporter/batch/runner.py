@@ -1,23 +1,22 @@
 """Working through a plan, one job after the other on one executor."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from backporter.batch.choice import spec_for
+from backporter.batch.earlier import EarlierRun
 from backporter.batch.plan import Item, Plan
 from backporter.batch.record import Batch
 from backporter.connection import Connection
 from backporter.console import Console
-from backporter.errors import BackporterError, ExitStatus, Interrupted, UsageError, explained
-from backporter.out import RESULT, Out
+from backporter.errors import ExitStatus, Interrupted, UsageError, explained
+from backporter.out import Out
 from backporter.policy import Policy
 from backporter.reports.verdict import tone_of
-from backporter.result import Result, Usage
+from backporter.result import Result
 from backporter.spec import JobSpec
 from backporter.workflow import run_job
-from backporter_api import ExecutorError
 
 
 @dataclass
@@ -41,13 +40,15 @@ class Runner:
         """One CVE's failure does not stop the rest. Ctrl-C does."""
         top.check_free_for_batch()
         self.connection.executor.capabilities()  # an executor that cannot start fails them all
-        batch = Batch(cve_ids=plan.cve_ids)
+        batch, earlier = Batch(cve_ids=plan.cve_ids), EarlierRun.read(self.connection, top)
+        if self.shared.branch and earlier.made_branch(self.shared.branch):
+            self._stack_on_branch()
         for number, item in enumerate(plan.items, 1):
             self.console.say(f"[{number}/{len(plan.items)}] {item.cve} {item.entry.name}".rstrip())
-            result = self._result_of(item, top)
+            result = self._result_of(item, top, earlier)
             self.console.say(f"  {result.status}: {result.reason}", tone_of(result))
             if result.published_ref and self.shared.branch:
-                self.shared = replace(self.shared, onto=self.shared.branch, branch=None)
+                self._stack_on_branch()
             batch.results.append(result)
             batch.save(top)
             on_result(result)
@@ -56,29 +57,19 @@ class Runner:
         batch.save(top)
         return batch
 
-    def _result_of(self, item: Item, top: Out) -> Result:
+    def _result_of(self, item: Item, top: Out, earlier: EarlierRun) -> Result:
         try:
             with Out.claim(top.path / item.cve) as out:
-                return self._still_done(out) or self.run_one(item, out)
-        except (BackporterError, ExecutorError, OSError) as error:
+                return earlier.still_done(item, self.shared) or self.run_one(item, out)
+        except Exception as error:
             failure = explained(error)
         except KeyboardInterrupt:
             failure = Interrupted()
         return Result(cve_ids=[item.cve], recipe=self._recipe_of(item)).stopped_by(failure)
 
-    def _still_done(self, out: Out) -> Result | None:
-        """An earlier result counts while its commit is on the branch. A recipe is read anew."""
-        with contextlib.suppress(OSError, ValueError):
-            earlier = Result.read(out.path / RESULT)
-            if earlier.published_ref and earlier.commit and not earlier.recipe:
-                branch = self.shared.branch or self.shared.onto or ""
-                workspace = self.connection.target.workspace
-                (found,) = self.connection.executor.look_up(workspace, [earlier.commit], (), branch)
-                if found.in_history:
-                    reason = f"an earlier run made {earlier.commit[:12]}, which is still there"
-                    skipped = {"status": "already_applied", "reason": reason, "usage": Usage()}
-                    return earlier.model_copy(update=skipped)
-        return None
+    def _stack_on_branch(self) -> None:
+        """Once `--branch` exists, the jobs that follow land on it."""
+        self.shared = replace(self.shared, onto=self.shared.branch, branch=None)
 
     def _recipe_of(self, item: Item) -> str | None:
         return (
