@@ -104,6 +104,10 @@ class Repository:
             return plain[1]
         return self.git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text or "HEAD"
 
+    def is_checked_out(self, ref: str) -> bool:
+        """In any worktree."""
+        return f"branch {ref}" in self.git.run("worktree", "list", "--porcelain", "-z").fields
+
     def operation_under_way(self) -> str | None:
         under_way = (name for mark, name in _OPERATIONS.items() if (self.git_dir / mark).exists())
         return next(under_way, None)

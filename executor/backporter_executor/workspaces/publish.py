@@ -56,6 +56,7 @@ class _Publication:
             if self._base.ref_is_checked_out:
                 self._land_in_checkout()
             elif not self._has_moved_ref():
+                self._require_idle_branch()
                 self._advance_ref()
         finally:
             self._hand_to_owner()
@@ -100,6 +101,12 @@ class _Publication:
         except ExecutorError:
             self._require_unmoved_ref()  # a new commit also looks like local changes
             raise
+
+    def _require_idle_branch(self) -> None:
+        """Moved under a checkout, the branch would lose the fix again with the next commit."""
+        if not self._base.ref_is_new and self._repository.is_checked_out(self._base.ref):
+            problem = f"{self._base.ref} was checked out while the job ran: run it again there"
+            raise ExecutorError(Code.BASE_MOVED, problem)
 
     def _require_unmoved_ref(self) -> None:
         expected = None if self._base.ref_is_new else self._base.commit
@@ -192,6 +199,9 @@ class _Publication:
         loose = [f"objects/{oid[:2]}/{oid[2:]}" for oid in self._objects]
         _chown(repository.common_dir, [*loose, ref, f"logs/{ref}"], self._chown_to)
         _chown(repository.git_dir, ["index", "HEAD", "logs/HEAD"], self._chown_to)
+        for folder in {repository.common_dir, repository.git_dir}:
+            named_by_git = *folder.glob("sharedindex.*"), *folder.glob("reftable/*")
+            _chown(folder, [str(path.relative_to(folder)) for path in named_by_git], self._chown_to)
         if repository.work_tree and self._base.ref_is_checked_out:
             _chown(repository.work_tree, self._paths, self._chown_to)
 

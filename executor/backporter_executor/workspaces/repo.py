@@ -1,5 +1,6 @@
 """A Git repository as a workspace."""
 
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -27,6 +28,9 @@ class RepoWorkspace:
     def prepare(self, watch: Watch) -> Base:
         request = self._site.request
         refuse_operation(self.repository)
+        if not request.dry_run and not os.access(self.repository.common_dir / "refs", os.W_OK):
+            problem = "the repository cannot be written: --dry-run gives the patches alone"
+            raise ExecutorError(Code.BAD_WORKSPACE, problem)
         commit = self.repository.resolve(request.onto or "HEAD")
         if commit is None and request.onto:
             raise ExecutorError(Code.UNKNOWN_REVISION, f"unknown revision {request.onto!r}")
@@ -60,8 +64,7 @@ class RepoWorkspace:
             if commit != self.repository.resolve("HEAD"):
                 raise _needs_branch(f"{onto} is not a local branch")
             return head
-        in_use = git.run("worktree", "list", "--porcelain", "-z").fields
-        if ref != head and f"branch {ref}" in in_use:
+        if ref != head and self.repository.is_checked_out(ref):
             raise _needs_branch(f"{onto} is checked out in another worktree")
         return ref
 

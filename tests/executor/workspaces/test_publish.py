@@ -86,6 +86,16 @@ def test_a_base_that_moved_is_not_overwritten(repo, executors, move):
     assert repo.snapshot() == before
 
 
+def test_a_branch_that_was_checked_out_meanwhile_is_not_moved(repo, executors):
+    fix = clean_fix(repo)
+    repo.git("switch", "-q", "main")
+    job = executors.start(repo, fix, onto="stable")
+    repo.git("switch", "-q", "stable")
+    before = repo.snapshot()
+    assert finish(job)["outcome"]["code"] == "BASE_MOVED"
+    assert repo.snapshot() == before
+
+
 def test_a_file_that_cannot_be_written_undoes_all(repo, executors):
     fix = repo.diverge({"a.c": FLAWED}, {"a.c": FIXED, "b.c": FIXED})
     too_long = repo.git("hash-object", "-w", "--stdin", stdin=b"1\n")
