@@ -33,7 +33,9 @@ def xdg_folder(kind: str) -> Path:
     """Our folder of the STATE or CACHE kind."""
     base = Path(os.environ.get(f"XDG_{kind}_HOME", ""))
     if not base.is_absolute():
-        base = Path(os.path.expanduser("~"), _XDG_DEFAULTS[kind]).absolute()
+        # A container's user may have no home at all. Then it is the root, as Docker has it.
+        home = os.path.expanduser("~")
+        base = Path(home if os.path.isabs(home) else "/", _XDG_DEFAULTS[kind])
     return base / "backporter"
 
 

@@ -46,7 +46,7 @@ class Out:
         Folders that were made for it are removed again if nothing was written.
         """
         try:
-            folder = Path(path).expanduser().resolve() if path else _default_folder(label)
+            folder = _named_folder(path) if path else _default_folder(label)
             made = [each for each in (folder, *folder.parents) if not each.exists()]
             folder.mkdir(mode=0o777 if path else 0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -121,6 +121,12 @@ class Out:
                 return b'"program": "backporter"' in file.readline(4096)
         except OSError:
             return False
+
+
+def _named_folder(path: str | Path) -> Path:
+    if (expanded := os.path.expanduser(path)).startswith("~"):
+        raise UsageError(f"--out {path}: there is no such home folder")
+    return Path(os.path.realpath(expanded))
 
 
 def _default_folder(label: str) -> Path:
