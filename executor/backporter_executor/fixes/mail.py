@@ -14,11 +14,8 @@ from datetime import UTC, datetime
 from backporter_executor.fixes.unified import DIFF_START
 from backporter_executor.git.objects import decode_text
 
-_MESSAGE_START = re.compile(
-    rb"^(?=From \S+ +\w{3} \w{3} [ \d]\d [\d:]{8} .*\n[\w-]+: "
-    rb"|commit [0-9a-f]{40,64}\b.*\n(?:Author|Merge):)",
-    re.MULTILINE,
-)
+_MAIL_START = re.compile(rb"(?m)^(?=From \S+ +\w{3} \w{3} [ \d]\d [\d:]{8} .*\n[\w-]+: )")
+_COMMIT_START = re.compile(rb"(?m)^(?=commit [0-9a-f]{40,64}\b.*\n(?:Author|Merge):)")
 _MAIL_HEADERS = re.compile(rb"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
 _CLAIMED_ID = re.compile(rb"(?:From|commit) (?!0{40})([0-9a-f]{40,64})\b")
 _MESSAGE_END = re.compile(r"^(?:---[ \t]*$|Index: |diff -|={60,}$)", re.MULTILINE)
@@ -36,7 +33,9 @@ class Message:
 
 
 def split_messages(data: bytes) -> list[Message]:
-    return [_message(part.lstrip(b"\n")) for part in _MESSAGE_START.split(data) if part.strip()]
+    # A mail may quote a commit in the form that `git log` prints.
+    start = _COMMIT_START if _COMMIT_START.match(data.lstrip()) else _MAIL_START
+    return [_message(part.lstrip(b"\n")) for part in start.split(data) if part.strip()]
 
 
 def _message(data: bytes) -> Message:

@@ -9,9 +9,8 @@ from backporter_executor.fixes.model import Fix
 from backporter_executor.fixes.unified import parse_diff
 from backporter_executor.git.store import MAX_FILE_BYTES, Store
 
-_TOTALS = re.compile(
-    r"^ (\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?)?", re.MULTILINE
-)
+_DIFFSTAT_LINE = re.compile(r"(?m)^ \S.* \| +(\d+|Bin)\b")
+_SIGNATURE = re.compile(rb"(?m)^-- ?\n.*\s*\Z")
 
 
 def read_patch_file(store: Store, data: bytes) -> list[Fix]:
@@ -47,14 +46,12 @@ def _as_written(data: bytes) -> bytes:
 
 
 def _check_is_whole(message: Message, diffs: list[FileDiff]) -> None:
-    """A cut between two hunks shows only as less than the diffstat promised, and no signature."""
-    totals = _TOTALS.search(message.notes)
-    if not totals or re.search(rb"(?m)^-- ?\n.*\s*\Z", message.diff[-200:]):
+    """A cut between two hunks shows only as a diffstat that goes on, and no signature."""
+    if _SIGNATURE.search(message.diff[-200:]):
         return
-    signs = [line[:1] for diff in diffs for hunk in diff.hunks for line in hunk.lines]
-    found = len(diffs), signs.count(b"+"), signs.count(b"-")
-    promised = tuple(int(count or 0) for count in totals.groups())
-    if found != promised and all(a <= b for a, b in zip(found, promised, strict=True)):
+    listed = [int(size) if size.isdigit() else 0 for size in _DIFFSTAT_LINE.findall(message.notes)]
+    found = [sum(x[:1] != b" " for hunk in diff.hunks for x in hunk.lines) for diff in diffs]
+    if found < listed and found[:-1] == listed[: len(found) - 1]:
         raise bad_patch(
             "the patch is cut off: it holds less than its diffstat lists "
             "(if it was shortened on purpose, delete the diffstat)"

@@ -171,3 +171,12 @@ def test_an_insertion_after_a_body_stays_outside_the_braces_that_only_stable_has
     stable = head + " {\n    target = name;\n  } else {\n    target = base(name);\n  }\n" + tail
     fix = "\n  open_file", "\n  strip_dots(target);\n\n  open_file"
     assert either.text(either.file(old, old.replace(*fix), stable)) == stable.replace(*fix)
+
+
+def test_split_strings_and_bracketed_returns_are_layout(either):
+    text = "int f(int n)\n{{\n  start(n, 1);\n  warn(n, {});\n  return {};\n}}\n".format
+    old, stable = text('"too " "long"', "n + 1"), text('"too long"', "(n + 1)")
+    new = text('"too " "long"', "n").replace("  warn(n,", "  fail(n,")
+    assert either.text(either.file(old, new, stable)) == text('"too long"', "n").replace(
+        "warn", "fail"
+    )

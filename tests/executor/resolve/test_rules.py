@@ -238,3 +238,12 @@ def test_a_line_goes_beside_a_missing_one_in_a_build_file_but_not_in_a_script(co
     versions = text(newer), text(newer + added), text("")
     assert commit.text(commit.file(*versions, "Makefile.am"), "Makefile.am") == text(added)
     assert commit.file(*versions, "build.sh").conflicts
+
+
+def test_a_standard_type_takes_the_older_name_but_a_library_function_does_not(commit):
+    old = changed(
+        OLD, ("int status", "uint32_t status"), ("note(", "strncpy("), ("copy(job", "strncpy(job")
+    )
+    fix = "    status = finish", "    size = (uint32_t)strncpy(job, 0, 0);\n    status = finish"
+    stable = changed(old, ("uint32_t", "uint32"), ("strncpy", "str_copy"))
+    assert "(uint32)strncpy(" in commit.read(commit.file(old, changed(old, fix), stable)).decode()

@@ -8,6 +8,7 @@ from backporter_executor.resolve.code.units import OPEN, Code
 _OWN_HABIT = frozenset({"if", "for", "while", "switch", "return", "sizeof", "else", "do", "catch"})
 _FREELY_SPACED = frozenset("( ) [ ] { } , ; ! = == != && ||".split())  # noqa: SIM905
 _RARE = 0.15
+_SAMPLE = 2000  # units
 
 
 class Style:
@@ -46,7 +47,7 @@ class Style:
         code = self._code
         return [
             (code.width(n) - code.width(n - 1), unit.words == OPEN)
-            for n, unit in enumerate(code.units)
+            for n, unit in enumerate(code.units[:_SAMPLE])
             if n
             and code.starts_line(n)
             and not (unit.is_directive or code.units[n - 1].is_directive)
@@ -60,7 +61,7 @@ class Style:
     @cached_property
     def _habits(self) -> dict[tuple[str, str, bool], Counter[str]]:
         code, habits = self._code, defaultdict[tuple[str, str, bool], Counter[str]](Counter)
-        for index, unit in enumerate(code.units if code.is_c else ()):
+        for index, unit in enumerate(code.units[:_SAMPLE] if code.is_c else ()):
             is_nested = code.enclosing(index)[0] >= 0
             for token in () if unit.is_directive else unit.tokens:
                 if token and (kind := kind_of_gap(code.gap(token))) is not None:

@@ -3,14 +3,12 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from backporter_executor.resolve.code import cutting
 from backporter_executor.syntax.source import parse
 
-_HEAD_WORDS = frozenset({"if", "for", "while", "switch"})
-_LINE_BREAK = re.compile(r"(?<!\\)(?<!\\\r)\n")
 _INDENT = re.compile(r"[ \t]*")
 OPEN, CLOSE = ("{",), ("}",)
 
@@ -31,7 +29,7 @@ class Unit(NamedTuple):
     def is_head(self) -> bool:
         """Whether it governs the next statement, as `if (x)` does."""
         first = self.words[0]
-        return first in ("else", "do") or (first in _HEAD_WORDS and self.words[-1] != ";")
+        return first in ("else", "do") or (first in cutting.HEAD_WORDS and self.words[-1] != ";")
 
     @property
     def directive(self) -> str:
@@ -47,10 +45,13 @@ class Code:
         self.tokens = self.source.tokens
         self.is_c = self.source.language in ("c", "cpp")
         self.is_python = self.source.language == "python"
-        cuts = sorted({0, len(self.tokens), *(self._c_cuts() if self.is_c else self._line_cuts())})
+        cuts = cutting.cuts(self.source, self.text)
         spans = list(map(range, cuts, cuts[1:]))
         self.units = [Unit(self.words(span), span) for span in spans]
-        self.keys = self._python_keys() if self.is_python else [unit.words for unit in self.units]
+        # What units are compared by: their words, less what formatters disagree on.
+        self.keys = [cutting.c_key(unit.words) if self.is_c else unit.words for unit in self.units]
+        if self.is_python:
+            self.keys = self._python_keys()
 
     def words(self, tokens: range) -> tuple[str, ...]:
         return tuple(token.text for token in self.tokens[tokens.start : tokens.stop])
@@ -171,61 +172,8 @@ class Code:
             enclosing.append((braces[-1], branches[-1][1]))
         return closers, enclosing
 
-    def _breaks_line(self, token: int) -> bool:
-        gap = self.gap(token)
-        return "\n" in gap and bool(_LINE_BREAK.search(re.sub(r"(?s)/\*.*?\*/", "", gap)))
-
-    def _line_cuts(self) -> Iterator[int]:
-        depth = 0
-        for index, token in enumerate(self.tokens):
-            if not depth and self._breaks_line(index):
-                yield index
-            if self.is_python:
-                depth = _deeper(depth, token.text, "([{", ")]}")
-
-    def _c_cuts(self) -> Iterator[int]:
-        depth, in_directive, first, in_table = 0, False, "", [False]
-        words = [*(token.text for token in self.tokens), ""]
-        for index, word in enumerate(words[:-1]):
-            if (in_directive or word == "#") and (not index or self._breaks_line(index)):
-                in_directive = word == "#"
-                yield index
-            if in_directive:
-                continue
-            if word == "{":
-                is_enum = "enum" in words[max(0, index - 2) : index]
-                in_table.append(in_table[-1] or is_enum or words[index - 1] == "=")
-            elif word == "}" and len(in_table) > 1:
-                in_table.pop()
-            if word in ("{", "}") or (word in _HEAD_WORDS and first != "else"):
-                depth, first = 0, ""
-                yield index
-            depth = _deeper(depth, word, "([", ")]")
-            first = word if word in _HEAD_WORDS or not first else first
-            is_item = word == "," and in_table[-1]
-            if not depth and (
-                is_item or _ends_unit(first, word, words[index + 1], words[index - 1])
-            ):
-                first = ""
-                yield index + 1
-
     def _python_keys(self) -> list[tuple[str, ...]]:
-        """The words without the quotes, commas and brackets that formatters disagree on."""
         by_line: dict[int, tuple[str, ...]] = defaultdict(tuple)
         for statement in self.source.statements:
             by_line[statement.line] += tuple(word for word in statement.words if word.strip())
         return [by_line[self.line(n)] or unit.words for n, unit in enumerate(self.units)]
-
-
-def _deeper(depth: int, word: str, opening: Sequence[str], closing: Sequence[str]) -> int:
-    return max(0, depth + (word in opening) - (word in closing))
-
-
-def _ends_unit(first: str, word: str, following: str, previous: str) -> bool:
-    if word == ")":
-        return first in _HEAD_WORDS and following != ";"
-    if word == ":":
-        return first in ("case", "default", previous)
-    if word == "else":
-        return following != "if"
-    return word in (";", "{", "}", "do")

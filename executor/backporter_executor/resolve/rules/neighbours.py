@@ -1,5 +1,6 @@
 """Changed neighbours: the lines beside an edit differ, yet its own place is beyond doubt."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -100,8 +101,8 @@ def _is_borne_out(pairing: Pairing, removed: range) -> bool:
 def _is_reordered(pairing: Pairing, at: int) -> bool:
     """Whether a neighbour that seems to be missing has only changed places with another."""
     near = pairing.around(range(at, at))
-    ours = [pairing.partner[i] for i in near if i in pairing.partner]
-    stretch = range(max(0, ours[0] - len(near)), ours[-1] + len(near))[: len(pairing.stable.keys)]
+    ours = [pairing.partner[i] for i in near if i in pairing.partner] or [0]
+    stretch = range(ours[0] - len(near), ours[-1] + len(near))
     unpaired = {pairing.stable.unit(j).words for j in stretch if j not in pairing.origin}
     beside = (pairing.old.unit(i) for i in (at - 1, at) if i not in pairing.partner)
     return any(len(unit.words) > 3 and unit.words in unpaired for unit in beside)
@@ -122,8 +123,9 @@ def _has_rival(pairing: Pairing, removed: range, target: range) -> bool:
 
 def _copies(pairing: Pairing, target: range) -> Iterator[range]:
     wanted = cut(pairing.stable.keys, target)
-    for start in pairing.stable.places[wanted[0]]:
+    places, scope = pairing.stable.places[wanted[0]], pairing.ours
+    for start in places[bisect_left(places, scope.start) : bisect_left(places, scope.stop)]:
         copy = range(start, start + len(wanted))
-        is_free = start in pairing.ours and start not in pairing.origin and start not in target
+        is_free = start not in pairing.origin and start not in target
         if is_free and cut(pairing.stable.keys, copy) == wanted:
             yield copy

@@ -38,7 +38,7 @@ def find_renames(pairing: Pairing) -> Renames:
     called = {a for unit in stable for a, b in pairwise(_with_roles(unit.words)) if b == "("}
     renames = {}
     for name, (other, *again) in _stand_ins(pairing).items():
-        if name in ours or set(again) - {other} or not (_is_own(name) and _is_own(other)):
+        if name in ours or set(again) - {other} or not _may_be_renamed(name, other, called):
             continue
         if other in called:  # another function in one place is more often another behaviour
             resembles = SequenceMatcher(None, name[:99], other[:99]).ratio() >= _LEAST_RESEMBLANCE
@@ -69,7 +69,8 @@ def _with_roles(words: Sequence[str]) -> list[str]:
     return [f".{word}" if before in (".", "->") else word for before, word in pairs]
 
 
-def _is_own(name: str) -> bool:
-    """One library function in place of another, as strncpy for strcpy, is no rename."""
-    word = name.lstrip(".")
-    return is_name(word) and not iskeyword(word) and not is_system_name(name)
+def _may_be_renamed(name: str, other: str, called: set[str]) -> bool:
+    """A standard type may once have been the project's own; strcpy was never strncpy."""
+    words = name.lstrip("."), other.lstrip(".")
+    is_standard = is_system_name(other) or (is_system_name(name) and other in called)
+    return not is_standard and all(is_name(word) and not iskeyword(word) for word in words)

@@ -9,6 +9,7 @@ from backporter_executor.resolve.spans import Edit, cut
 
 RULE = "moved-code"
 _LEAST_WORDS = 16
+_COMMON = 20  # a unit that a file has more often says nothing about the place
 _REACH = 6  # units
 
 
@@ -40,7 +41,9 @@ def grouped(old: Code, stable: Code, edits: Sequence[Edit]) -> Iterator[tuple[Sc
 def _under_another_name(old: Code, stable: Code, name: str, span: range) -> Scope:
     """The stable function that has far more of these units than any other, and than upstream's."""
     shared: Counter[tuple[str, range]] = Counter()
-    for key in {key for key in cut(old.keys, span) if len(key) > 3}:
+    for key in {
+        key for key in cut(old.keys, span) if len(key) > 3 and len(old.places[key]) <= _COMMON
+    }:
         owners = {old.function_of(range(i, i + 1)) for i in old.places[key]}
         names = {owner[0] for owner in owners if owner}
         for owner in {stable.function_of(range(j, j + 1)) for j in stable.places.get(key, ())}:
@@ -58,6 +61,8 @@ def moved_block(old: Code, stable: Code, scope: Scope, edit: Edit) -> Scope | No
     near = range(edit.removed.start - _REACH, edit.removed.stop + _REACH)
     near = range(max(near.start, scope.theirs.start), min(near.stop, scope.theirs.stop))
     for index in sorted(near, key=lambda i: abs(i - edit.removed.start)):
+        if len(old.places[old.keys[index]]) > _COMMON:
+            continue
         theirs = [i for i in old.places[old.keys[index]] if i in scope.theirs]
         ours = [j for j in stable.places.get(old.keys[index], ()) if j in scope.ours]
         if len(theirs) == len(ours) == 1 and len(old.keys[index]) > 3:
