@@ -16,7 +16,7 @@ import threading
 import time
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1])
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.repos import Repo
 from support.yocto import CVE, REAL, RECIPE, RECIPES, Yocto

@@ -2,14 +2,13 @@
 
 import json
 import signal
-import time
 
 import pytest
 
 from support.cli import Cli, finish
-from support.executor import running_executor
 from support.model_server import ModelServer, call
-from support.yocto import CVE, FLAWS, RECIPE, RECIPES, Yocto, added_lines, patch
+from support.serve import Server, wait_until
+from support.yocto import CVE, FLAWS, RECIPE, RECIPES, Yocto, patch
 
 
 @pytest.fixture
@@ -76,32 +75,32 @@ def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
 
 
 def test_ctrl_c_during_the_proof_takes_the_commit_back(yocto, cli):
-    # Once the layer lists the patch, parsing takes long enough to be interrupted.
-    yocto.set_recipe(
-        more="""PAUSE := "${@'CVE-' in d.getVar('SRC_URI') and os.system('sleep 60')}"\n"""
-    )
+    yocto.pause_proofs()
     fix, before = yocto.fix(), yocto.snapshot()
     process = cli.start(*words(yocto, fix, "--no-build"))
-    while CVE not in yocto.layer.git("show", f"HEAD:{RECIPE}"):
-        assert process.poll() is None, finish(process)
-        time.sleep(0.2)
+    wait_until(lambda: CVE.encode() in yocto.layer.read(RECIPE) or process.poll() is not None)
 
     process.send_signal(signal.SIGINT)
 
     assert (finish(process).status, yocto.snapshot()) == (130, before)
 
 
-def test_a_remote_client_names_only_the_recipe(yocto, tmp_path):
-    fix, offered = yocto.fix(), {"poky": yocto.workspace(build=False)}
+def test_a_remote_executor_that_dies_during_the_proof_ends_it_after_a_restart(yocto, tmp_path):
+    flag = yocto.pause_proofs()
+    fix, base = yocto.fix(), yocto.layer.head
+    with Server(tmp_path, workspaces={"w": yocto.workspace(build=False)}) as server:
+        remote = "--executor", server.address, "--workspace", "w", "--recipe", "tiny-native"
+        process = Cli(tmp_path).start("run", *remote, "--cve-id", CVE, "--fix", fix, "--json")
+        wait_until(lambda: CVE.encode() in yocto.layer.read(RECIPE) or process.poll() is not None)
 
-    with running_executor(tmp_path / "state", offered) as address:
-        remote = "--executor", address, "--workspace", "poky"
-        done = Cli(tmp_path).in_process(
-            "run", *remote, "--recipe", "tiny-native", "--cve-id", CVE, "--fix", fix, "--json"
-        )
+        server.kill()
+        flag.unlink()
+        server.start()
 
+        done = finish(process)
     assert (done.status, done.result["layer_commit"]) == (0, yocto.layer.head), done
-    assert added_lines(yocto.layer, RECIPE) == [f"+           file://{CVE}.patch \\"]
+    assert yocto.layer.git("rev-parse", "HEAD^") == base
+    assert yocto.layer.git("status", "--porcelain") == ""
 
 
 def test_an_unknown_recipe_is_one_line(yocto, cli):

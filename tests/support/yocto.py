@@ -161,6 +161,13 @@ class Yocto:
         text = RECIPE_TEXT.format(licence=licence, source=source or self.source_lines()) + more
         self.layer.commit({RECIPE: text, **(files or {})}, "tiny: set up the recipe")
 
+    def pause_proofs(self):
+        """Once the recipe lists a CVE's patch, parsing waits for the returned file to go."""
+        (flag := self.layer.path / ".git/pause").touch()
+        wait = f"os.system('while test -e {flag}; do sleep 0.1; done')"
+        self.set_recipe(more=f"""PAUSE := "${{@'CVE-' in d.getVar('SRC_URI') and {wait}}}"\n""")
+        return flag
+
     def add_layer(self, name, folder=None):
         layer = Repo.create(folder or self.root / name)
         layer.git("config", "user.name", "Maintainer")

@@ -38,11 +38,15 @@ def fix_diff(store: Store, fix: Fix) -> str:
     return diff_text(store, fix.parent or store.empty_tree, fix.commit)
 
 
+def quote_diff_lines(message: str) -> str:
+    return _LOOKS_LIKE_DIFF.sub("> ", message)
+
+
 def format_patch(store: Store, oid: str) -> bytes:
     """A commit as a file that both `git am --keep-cr` and GNU patch apply."""
     commit = store.commit(oid)
     subject, gap, body = commit.message.partition("\n\n")
-    if (quoted := _LOOKS_LIKE_DIFF.sub("> ", body)) != body:
+    if (quoted := quote_diff_lines(body)) != body:
         oid = store.write_commit(replace(commit, message=subject + gap + quoted))
     before = store.commit(commit.parents[0]).tree if commit.parents else store.empty_tree
     # GNU patch cannot tell the two names of a rename apart when one has a space.
@@ -55,7 +59,7 @@ def fix_as_patch(store: Store, fix: Fix, committer: str) -> bytes:
     """Upstream's own change as a patch file, to be given to another run."""
     if fix.patch:
         name, seconds, _ = (fix.author or committer).rsplit(" ", 2)
-        body = _LOOKS_LIKE_DIFF.sub("> ", fix.message.strip().partition("\n\n")[2])
+        body = quote_diff_lines(fix.message.strip().partition("\n\n")[2])
         headers = f"From: {name}\nDate: {formatdate(int(seconds))}\nSubject: [PATCH] {fix.subject}"
         rest = f"{headers}\n\n{body}\n---\n".encode(errors="replace") + store.read(fix.patch)
     else:

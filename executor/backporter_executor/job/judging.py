@@ -20,6 +20,8 @@ MAX_FINDINGS = 100
 
 def judge(step: Step) -> tuple[Finding, ...]:
     """The findings, those about the code first. Worked out once for each set of commits."""
+    if step.spec.base.settled:  # no source was unpacked to look at
+        return step.spec.base.findings
     findings = step.state.findings
     if findings is None:
         sources = candidate_findings, _differences, _series_findings, _submodules, _later_commits

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from backporter_api.text import one_line, printable
 from backporter_executor.fixes.model import Fix
+from backporter_executor.job.diffs import quote_diff_lines
 from backporter_executor.workspaces.model import Delivery
 
 _MAX_SUBJECT = 90
@@ -53,16 +54,15 @@ def _subject(recipe: str, delivery: Delivery) -> str:
 
 def _account(fixes: Sequence[Fix], messages: Sequence[str]) -> Iterator[str]:
     """The flaw in upstream's words, and all that the job added to their messages."""
-    upstreams = [fix.message.strip().split("\n\n") for fix in fixes]
+    originals = [fix.message.strip() for fix in fixes]
     for message in messages:
-        *paragraphs, _ = message.strip().split("\n\n")
-        theirs = next((each for each in upstreams if each[0] == paragraphs[0]), None)
-        subject = one_line(paragraphs[0], 200)
-        yield _wrapped(f'Backport "{subject}".' if theirs else f'Add "{subject}".')
-        theirs = theirs or paragraphs[:1]
-        if len(theirs) > 1 and not _TRAILER.search(theirs[1]):
-            yield _wrapped(textwrap.shorten(printable(theirs[1]), _MAX_SUMMARY), indent="> ")
-        yield from map(printable, paragraphs[len(theirs) :])
+        theirs = max(filter(message.startswith, originals), key=len, default="")
+        subject, *body = (theirs or message.partition("\n\n")[0]).split("\n\n")
+        yield _wrapped(f'{"Backport" if theirs else "Add"} "{one_line(subject, 200)}".')
+        if body and not _TRAILER.search(body[0]):
+            yield _wrapped(textwrap.shorten(printable(body[0]), _MAX_SUMMARY), indent="> ")
+        *added, _trailers = message.removeprefix(theirs or subject).strip().split("\n\n")
+        yield from (quote_diff_lines(printable(paragraph)) for paragraph in added)
 
 
 def _wrapped(text: str, indent: str = "") -> str:

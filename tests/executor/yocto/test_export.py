@@ -4,7 +4,9 @@ import pytest
 
 from backporter_api import Code
 from backporter_executor.config import WorkspaceConfig
-from backporter_executor.yocto import claims, export, src_uri
+from backporter_executor.fixes.model import Fix
+from backporter_executor.workspaces.model import Delivery
+from backporter_executor.yocto import claims, export, message, src_uri
 from backporter_executor.yocto.recipe import Recipe
 from support.executor import refused
 from support.repos import Repo
@@ -168,3 +170,16 @@ def test_a_patch_that_is_not_applied_counts_for_nothing(describe):
 def test_a_status_counts_when_it_is_the_recipes_and_clears_the_cve(describe, text, status, line):
     claim = claims.status_claim(describe({"t_1.0.bb": text}, statuses={CVE: status}), CVE)
     assert (claim and claim.line) == line
+
+
+def test_the_layers_message_holds_none_of_upstreams_trailers_and_no_diff():
+    upstream = ["Mend it", "Mend it\n\nThanks to @finder.\n\nSigned-off-by: U <u@project.test>"]
+    ours = "Backport-Assurance: review\n"
+    messages = [f"{text}\n\n{ours}" for text in (*upstream, "Adapt it\n\n--- a/x\n+++ b/x")]
+    ids = [f"CVE-2099-000{n}" for n in range(9)]
+    delivery = Delivery([], [], [Fix("", text) for text in upstream], ids, "review", "", False)
+
+    assert message.layer_message("t", delivery, messages).partition("\n\nReferences:")[0] == (
+        't: fix CVE-2099-0000 and 8 more\n\nBackport "Mend it".\n\n> Thanks to finder.\n\n'
+        'Add "Adapt it".\n\n> --- a/x\n> +++ b/x'
+    )

@@ -1,7 +1,10 @@
 """The changed source reaches nothing that the user's own BitBake reads or runs."""
 
 import contextlib
+import functools
+import http.server
 import socket
+import threading
 
 import pytest
 
@@ -139,6 +142,26 @@ def test_a_dependency_is_fetched_and_built_once(yocto, recipes):
     assert recipes.progress.count("compiling the helper") == 1
     parses = [line for line in recipes.progress if line.startswith("Parsing of ")]
     assert parses and not any("(0 cached" in line for line in parses)
+
+
+@real_only
+def test_an_sstate_server_is_asked_before_the_fence_goes_up(yocto, recipes):
+    helper = {"recipes-tiny/helper/helper-native_1.bb": HELPER}
+    yocto.set_recipe(more='DEPENDS = "helper-native"\n', files=helper)
+    yocto.as_user("bitbake", "helper-native")
+    served = (yocto.build / "sstate-cache").rename(yocto.root / "served")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        mirror = f"file://.* http://127.0.0.1:{server.server_port}/PATH;downloadfilename=PATH"
+        yocto.configure(f'SSTATE_MIRRORS = "{mirror}"\nSSTATE_MIRROR_ALLOW_NETWORK = "1"\n')
+        job = recipes.start(yocto.fix())
+        server.shutdown()
+
+    assert job.applied.need == pb.NEED_NOTHING
+    assert any("helper-native" in line and "_setscene" in line for line in recipes.progress)
+    assert "compiling the helper" not in recipes.progress
 
 
 @real_only
