@@ -27,6 +27,11 @@ def open_job(connection: Connection, spec: JobSpec) -> Job:
         for source in finder.sources(fix):
             source.prerequisite = fix.prerequisite
             sources.append(source)
+    return open_sources(connection, spec, sources)
+
+
+def open_sources(connection: Connection, spec: JobSpec, sources: list[pb.FixSource]) -> Job:
+    """With `sources` in place of the spec's fixes. No file is read, and nothing is downloaded."""
     options = {
         name: value
         for name, value in asdict(spec).items()

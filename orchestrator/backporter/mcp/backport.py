@@ -4,6 +4,7 @@ import contextlib
 
 from backporter.agent.wording import describe_call, describe_result
 from backporter.console import Console
+from backporter.errors import explained
 from backporter.next_steps import result_of
 from backporter.out import TRANSCRIPT, Out
 from backporter.providers.chat import ToolCall
@@ -67,15 +68,25 @@ class Backport:
         """Write OUT for a job that has ended."""
         assert self.job.outcome
         result = result_of(self.job.outcome, self._spec, self._repo, self._out.path)
+        self._save(result)
+        with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
+            self.job.close()
+        return result
+
+    def deliver_failure(self, error: ExecutorError) -> None:
+        """Write OUT for a job that is lost to us."""
+        opened = self.job.opened
+        known = Result(cve_ids=list(opened.cve_ids), base_commit=opened.base_commit)
+        known.out = str(self._out.path)
+        self._save(known.stopped_by(explained(error)))
+
+    def _save(self, result: Result) -> None:
         result.usage = Usage(tool_calls=self._calls)
         ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
         self._record("end", ending)
         self._out.save(self.job, result)
         self._open_files.close()
-        with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
-            self.job.close()
         show_summary(result, self._console)
-        return result
 
 
 def _details(reply: pb.OpenJobResponse | pb.ApplyFixesResponse) -> Json:

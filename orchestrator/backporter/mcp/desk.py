@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Self
 
 from backporter.connection import Connection
@@ -12,12 +12,13 @@ from backporter.console import Console
 from backporter.errors import BackporterError, UsageError, explained
 from backporter.mcp.backport import Backport
 from backporter.mcp.tools import START, parse_start
+from backporter.opening import open_sources
 from backporter.out import Out
 from backporter.spec import Fix, JobSpec
 from backporter_api import Code, ExecutorError, Job
 from backporter_api.briefing import INSTRUCTIONS, first_message
 from backporter_api.channel import OnProgress
-from backporter_api.plain import Json, enum_values
+from backporter_api.plain import Json
 from backporter_api.tools import tool_named
 from backporter_api.v1 import executor_pb2 as pb
 
@@ -38,6 +39,7 @@ class Desk:
     def __init__(self, connection: Connection, spec: JobSpec, out: Out, console: Console) -> None:
         self._connection, self._spec, self._out, self._console = connection, spec, out, console
         self._backport: Backport | None = None
+        self._latest_job: Job | None = None  # also one whose start is still under way
         self._is_first = True
 
     def __enter__(self) -> Self:
@@ -45,7 +47,11 @@ class Desk:
 
     def __exit__(self, *_exception: object) -> None:
         if self._backport:
-            self._backport.give_up()
+            try:
+                self._backport.give_up()
+            except ExecutorError as error:
+                self._backport.deliver_failure(error)
+                raise
             self._deliver(self._backport)
 
     def call(self, name: str, arguments: Json, agent: str, on_progress: OnProgress) -> str:
@@ -55,9 +61,23 @@ class Desk:
         tool_named(name)
         if not (backport := self._backport):
             raise UsageError(f"no backport is open: call {START} first", Code.WRONG_STATE)
+        backport.job.assisted_by = agent
+        try:
+            return self._step(backport, name, arguments, on_progress)
+        except ExecutorError as error:
+            if error.code == Code.UNKNOWN_JOB:  # else no other backport could ever start
+                self._backport = None
+                backport.deliver_failure(error)
+            raise
+
+    def cancel(self) -> None:
+        """From another thread: stop the check that a call is waiting for."""
+        if self._latest_job:
+            self._latest_job.cancel()
+
+    def _step(self, backport: Backport, name: str, arguments: Json, on_progress: OnProgress) -> str:
         if name == "finish" and backport.has_ended():
             return self._deliver(backport)
-        backport.job.assisted_by = agent
         result = backport.call(name, arguments, on_progress)
         if backport.job.outcome:
             return self._deliver(backport)
@@ -73,8 +93,11 @@ class Desk:
             problem = "a backport is open: git_status shows it, and finish ends it"
             raise UsageError(problem, Code.WRONG_STATE)
         spec = replace(self._spec, fixes=tuple(map(Fix, revisions)), cve_ids=cve_ids)
+        sources = [pb.FixSource(revision=revision) for revision in revisions]
         with contextlib.ExitStack() as undo:
-            job = undo.enter_context(self._open(spec, revisions))
+            self._latest_job = job = undo.enter_context(
+                open_sources(self._connection, spec, sources)
+            )
             applied = job.apply_fixes(on_progress)
             briefing = first_message(job, applied)
             repo = self._connection.target.repo
@@ -83,20 +106,6 @@ class Desk:
             undo.pop_all()
         self._backport, self._is_first = backport, False
         return f"{briefing}\n\n# What to do\n\n{_ADVICE.get(applied.need, INSTRUCTIONS)}"
-
-    def _open(self, spec: JobSpec, revisions: list[str]) -> Job:
-        """The agent's words go to the executor as revisions, never to a file or a download."""
-        options = {
-            name: value
-            for name, value in asdict(spec).items()
-            if name in pb.OpenJobRequest.DESCRIPTOR.fields_by_name and name != "fixes"
-        }
-        options["require"] = enum_values(pb.Assurance).get(options["require"])
-        options["least_sandbox"] = enum_values(pb.SandboxLevel).get(options["least_sandbox"])
-        if spec.committer:
-            options["committer"] = pb.Identity(name=spec.committer[0], email=spec.committer[1])
-        workspace = self._connection.target.workspace
-        return self._connection.executor.open_job(workspace, revisions, **options)
 
     def _next_out(self) -> Out:
         if self._is_first:

@@ -18,7 +18,6 @@ from mcp.server.stdio import stdio_server
 from backporter.errors import explained
 from backporter.mcp.desk import Desk
 from backporter.mcp.tools import START, listed
-from backporter_api import Code, ExecutorError
 from backporter_api.channel import OnProgress
 
 _INSTRUCTIONS = (
@@ -32,7 +31,13 @@ _READ_BYTES = 1 << 20
 
 def serve(desk: Desk) -> None:
     """Returns when the client closes stdin, or on SIGINT, SIGTERM or SIGHUP."""
-    asyncio.run(_serve(desk))
+    try:
+        asyncio.run(_serve(desk))
+    except* BrokenPipeError:
+        pass  # the client left without reading its last reply
+    finally:
+        # Clients follow the end of input with SIGTERM, which must not cut the hand-over short.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 async def _serve(desk: Desk) -> None:
@@ -93,13 +98,11 @@ class _Calls:
 
     async def _watch(self, work: Callable[[OnProgress], str], context: ServerRequestContext) -> str:
         """Report the newest line at a steady pace, so that a silent check shows life too."""
-        newest, started, is_cancelled = "working", time.monotonic(), False
+        newest, started = "working", time.monotonic()
 
         def note(line: str) -> None:
             nonlocal newest
             newest = line
-            if is_cancelled:
-                raise ExecutorError(Code.CANCELLED, "the call was cancelled")
 
         running = asyncio.get_running_loop().run_in_executor(None, work, note)
         try:
@@ -109,7 +112,7 @@ class _Calls:
         finally:
             with anyio.CancelScope(shield=True):
                 while not running.done():  # the thread may not have sent its request yet
-                    is_cancelled = True
+                    self._desk.cancel()
                     await _ends_within(running, _CANCEL_SECONDS)
             running.exception()  # else asyncio logs that of a cancelled call
         return running.result()
