@@ -162,7 +162,7 @@ async def test_bad_calls_are_refused_and_a_fix_is_never_a_file(cli, repo, out):
         async with session(cli, *flags, "--out", out) as agent:
             for tool, arguments, problem in refusals:
                 assert problem in await agent.is_refused(tool, **arguments)
-        assert not out.exists()
+        assert not files_in(out)
         # The control: the same file is a fix for the user's own command.
         assert cli.in_process("run", "--fix", patch.name, *flags).status == 0
 
