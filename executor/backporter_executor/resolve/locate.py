@@ -19,6 +19,7 @@ _RUN = 3  # words in a row, fewer of which may match by chance
 _COMMON = 40  # a run found more often than this says nothing about the place
 _WINDOWS = 6
 _LEAST_LIKENESS = 0.45
+_LEAST_LIKENESS_ASTRAY = 0.7
 _ALL_WORDS = 0.99  # the likeness when only the layout differs
 _LEAST_LEAD = 0.12
 _HEADING_WORTH = 0.25
@@ -33,6 +34,7 @@ class Site:
     likeness: float = 0
     is_sure: bool = False
     under_heading: bool = False
+    is_astray: bool = False  # the file has the hunk's heading, over other lines
 
     @property
     def worth(self) -> float:
@@ -65,8 +67,9 @@ def _choose(choices: Sequence[Site]) -> Site:
     ]
     # Where every word is found, only a place that is as good is a rival.
     lead = 0.005 if best.likeness >= _ALL_WORDS else _LEAST_LEAD
+    least = _LEAST_LIKENESS_ASTRAY if best.is_astray else _LEAST_LIKENESS
     has_rival = any(best.worth - other.worth < lead for other in others)
-    return replace(best, is_sure=best.worth >= _LEAST_LIKENESS and not has_rival)
+    return replace(best, is_sure=best.worth >= least and not has_rival)
 
 
 def _choose_among_neighbours(
@@ -119,7 +122,13 @@ class _File:
         wanted = _defined_name(hunk.heading.encode())
         head = bisect_right(self._heads, span.start - covers.start - 1)
         found = _defined_name(self._lines[self._heads[head - 1]]) if head else b""
-        return Site(span, covers, likeness, under_heading=bool(wanted) and wanted == found)
+        is_under = bool(wanted) and wanted == found
+        is_astray = bool(wanted) and not is_under and wanted in self._headings
+        return Site(span, covers, likeness, under_heading=is_under, is_astray=is_astray)
+
+    @cached_property
+    def _headings(self) -> set[bytes]:
+        return {_defined_name(self._lines[number]) for number in self._heads}
 
     @cached_property
     def _heads(self) -> list[int]:

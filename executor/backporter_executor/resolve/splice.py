@@ -1,12 +1,11 @@
 """Upstream's file before and after a patch, rebuilt from the stable file and the hunks."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.git.objects import decode_text
+from backporter_executor.resolve.balance import padding
 from backporter_executor.resolve.locate import Site
 from backporter_executor.resolve.saved_form import SavedForm
 from backporter_executor.resolve.spans import Edit, cut, differences
@@ -31,7 +30,8 @@ def splice(stable: TextFile, placed: Sequence[tuple[Hunk, Site]]) -> Spliced:
         start = max(done, site.span.start)
         ours = cut(stable.lines, site.span) if site.is_sure else []
         hunk = in_form(_trimmed(hunk, site) if site.is_sure else hunk, form, ours)
-        opening, closing = _braces_to_balance(hunk.old, ours, form.newline) if ours else ([], [])
+        pads = padding(hunk.old, ours) if ours and site.likeness < 1 else ([], [])
+        opening, closing = ([line + form.newline for line in pad] for pad in pads)
         before = [*stable.lines[done:start], *opening]
         known = len(result.old) + len(before)
         result.known_lines.append((known, known + len(hunk.old)))
@@ -43,23 +43,6 @@ def splice(stable: TextFile, placed: Sequence[tuple[Hunk, Site]]) -> Spliced:
         side += stable.lines[done:]
         side[:-1] = [line if line.endswith(b"\n") else line + form.newline for line in side[:-1]]
     return result
-
-
-def _braces_to_balance(
-    theirs: Sequence[bytes], ours: Sequence[bytes], newline: bytes
-) -> tuple[list[bytes], list[bytes]]:
-    """What goes before and after `theirs`, for it to open and close as many blocks as `ours`."""
-
-    def depths(lines: Sequence[bytes]) -> list[int]:
-        braces = re.findall(rb"[{}]", b"".join(lines))
-        return list(accumulate((1 if brace == b"{" else -1 for brace in braces), initial=0))
-
-    def lines(change: int) -> list[bytes]:
-        return [b"{" + newline] * change + [b"}" + newline] * -change
-
-    have, want = depths(theirs), depths(ours)
-    first = min(want) - min(have)
-    return lines(first), lines(want[-1] - have[-1] - first)
 
 
 def in_form(hunk: Hunk, form: SavedForm, ours: Sequence[bytes] = ()) -> Hunk:

@@ -60,3 +60,11 @@ def test_known_lines_are_the_hunks_own(patch):
     lines = patch.store.read(change.old.oid).decode().splitlines(keepends=True)
     assert lines[start:end] == BODY.splitlines(keepends=True)[:6]
     assert change.headings == ("void f(void)",)
+
+
+def test_a_hunk_that_ends_inside_a_docstring_leaves_the_file_whole(patch):
+    start = "import re\n\nLIMIT = 100\nNAMES = ('first', 'second')\nPATTERN = re.compile('a*')\n"
+    end = "\n\ndef find(page):\n    return PATTERN.findall(page)\n"
+    old, stable = start + '"""\nWhat to find.\nAnd why.\n"""\n' + end, start + "# note\n" + end
+    carried = patch.file(old, old.replace("a*", "a{,9}"), stable, "x.py")
+    assert patch.text(carried, "x.py") == stable.replace("a*", "a{,9}")

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from backporter_executor.resolve.code.draft import Added, Draft, Word
 from backporter_executor.resolve.code.edits import code_edits
 from backporter_executor.resolve.code.pairing import Pairing, similar_pairs
 from backporter_executor.resolve.code.style import Style
 from backporter_executor.resolve.code.units import Code
-from backporter_executor.resolve.code.writing import Draft, Word, write
+from backporter_executor.resolve.code.writing import write
 from backporter_executor.resolve.rules import (
     any_order,
     braces,
@@ -66,19 +67,10 @@ class _Placer:
             return None
         if place.is_present:
             return Placed(edit, place.target, self._stable.text_of(place.target), [], True)
-        names = self._names(pairing, edit)
-        sources = dict(_sources(self._old, self._new, edit))
-        sources |= {
-            n: i
-            for n in edit.added
-            if (i := self._shifted.get(n, -1)) in pairing.partner and not pairing.is_exact(i)
-        }
-        units = []
-        for index in edit.added:
-            ours = pairing.partner.get(sources.get(index, -1))
-            if (words := _words(pairing, self._new, index, ours, names)) is None:
-                return None
-            units.append((words, ours))
+        names, sources = self._names(pairing, edit), self._sources(pairing, edit)
+        units = [_added(pairing, self._new, n, sources.get(n), names) for n in edit.added]
+        if not all(unit.words for unit in units):
+            return None
         unlike = [i for i in edit.removed if i in pairing.partner and not _same(pairing, i, names)]
         dropped = sorted(set(unlike).difference(sources.values(), self._shifted.values()))
         is_restyled = reformat.is_reformatted(pairing, edit.removed)
@@ -98,6 +90,14 @@ class _Placer:
         is_sure = place.is_sure and drifted.may_remove(pairing, edit.removed, dropped)
         return Placed(edit, place.target, text, reasons, is_sure)
 
+    def _sources(self, pairing: Pairing, edit: Edit) -> dict[int, int]:
+        """The removed unit that each added one continues. One that moves keeps its wording."""
+        shifted = {n: self._shifted[n] for n in edit.added if n in self._shifted}
+        reworded = {
+            n: i for n, i in shifted.items() if i in pairing.partner and not pairing.is_exact(i)
+        }
+        return dict(_continued(self._old, self._new, edit)) | reworded
+
     def _names(self, pairing: Pairing, edit: Edit) -> Renames:
         """The renames that bear on `edit`. Its function shows some, and the whole file others."""
         if pairing not in self._renames:
@@ -106,7 +106,7 @@ class _Placer:
         used, known = renames.names_in(units), self._renames[pairing]
         if any(name.lstrip(".") in self._upstreams_own for name in used - known.keys()):
             known = {**self._file_renames, **known}
-        return {name: other for name, other in known.items() if name in used}
+        return {name: other for name, other in known.items() if name in used and other not in used}
 
     @cached_property
     def _upstreams_own(self) -> frozenset[str]:
@@ -119,14 +119,11 @@ class _Placer:
         return renames.find_renames(Pairing(self._old, self._stable, theirs, ours, spans))
 
     def _has_same_neighbours(self, removed: range, target: range) -> bool:
-        return all(
-            self._old.unit(i).words == self._stable.unit(j).words
-            for step in (0, 1)
-            for i, j in (
-                (removed.start + ~step, target.start + ~step),
-                (removed.stop + step, target.stop + step),
-            )
-        )
+        def beside(code: Code, span: range) -> list[tuple[str, ...]]:
+            ends = span.start - 2, span.start - 1, span.stop, span.stop + 1
+            return [code.unit(index).words for index in ends]
+
+        return beside(self._old, removed) == beside(self._stable, target)
 
 
 def _shifted(old: Code, new: Code, edits: Sequence[Edit]) -> dict[int, int]:
@@ -136,7 +133,7 @@ def _shifted(old: Code, new: Code, edits: Sequence[Edit]) -> dict[int, int]:
     return {n: places[0] for n, places in found if len(places) == 1 and places[0] in removed}
 
 
-def _sources(old: Code, new: Code, edit: Edit) -> Iterator[tuple[int, int]]:
+def _continued(old: Code, new: Code, edit: Edit) -> Iterator[tuple[int, int]]:
     """Each added unit that is a removed one, as it was or changed."""
     before, after = cut(old.keys, edit.removed), cut(new.keys, edit.added)
     equal = align(before, after)
@@ -150,16 +147,13 @@ def _same(pairing: Pairing, index: int, names: Renames) -> bool:
     return renamed(pairing.old.keys[index], names) == pairing.stable.keys[pairing.partner[index]]
 
 
-def _words(
-    pairing: Pairing, new: Code, index: int, ours: int | None, names: Renames
-) -> Sequence[Word] | None:
-    """What the added unit `index` becomes, given the stable unit that it continues."""
+def _added(pairing: Pairing, new: Code, index: int, origin: int | None, names: Renames) -> Added:
+    """What the unit `index` becomes, given the old one that it continues. No words if unknown."""
     unit = new.units[index]
     pairs = zip(renamed(unit.words, names), unit.tokens, strict=True)
     theirs = [Word(word, new=token) for word, token in pairs]
-    if ours is None:
-        return theirs
-    origin = pairing.origin[ours]
-    files = pairing.old, new, pairing.stable
+    if origin is None or origin not in pairing.partner:
+        return Added(index, theirs, None)
+    files, ours = (pairing.old, new, pairing.stable), pairing.partner[origin]
     merged = same_statement.merge_words(files, (origin, index, ours), names)
-    return merged or (theirs if _same(pairing, origin, names) else None)
+    return Added(index, merged or (theirs if _same(pairing, origin, names) else []), ours)

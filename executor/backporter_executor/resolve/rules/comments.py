@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.resolve.markers import Sides
-from backporter_executor.resolve.merge import Piece, side_of
+from backporter_executor.resolve.merge import Piece, regions_of, side_of
 from backporter_executor.syntax.source import Source, parse
 
 RULE = "comments"
@@ -17,19 +17,41 @@ _INSIDE_COMMENT = re.compile(
 )
 
 
-def same_code(path: str, one: Sequence[bytes], other: Sequence[bytes]) -> bool:
+def is_about_comments(path: str, hunk: Hunk) -> bool:
+    """Whether a hunk, which may begin inside a comment, changes no code."""
+    is_c = parse(path, b"").language in ("c", "cpp")
+    opening = [b"/*"] * bool(is_c and _INSIDE_COMMENT.match(b"".join(hunk.old)))
+    return _same_code(path, opening + hunk.old, opening + hunk.new)
+
+
+def leave_out(path: str, pieces: Sequence[Piece], whole: Sequence[bytes] | None) -> list[Piece]:
+    """`pieces` with the stable side in place of each region where upstream changes no code.
+
+    `whole` is the stable file with every edit to the code, where the rules have placed them all.
+    """
+    regions = regions_of(pieces)
+    if whole is not None and not any(map(_tidies_other_code, regions)):
+        # Half of an edit to a comment could turn code into comment.
+        lines = side_of(pieces, "ours")[0]
+        return list(lines if _same_code(path, lines, whole) else whole)
+    if not regions:
+        return list(pieces)
+    before, after = (_code_by_region(path, pieces, side) for side in ("base", "theirs"))
+    kept: list[Piece] = []
+    for n, piece in enumerate(pieces):
+        if isinstance(piece, Sides) and before[n] == after[n] and not _tidies_other_code(piece):
+            kept += piece.ours
+        else:
+            kept.append(piece)
+    return kept
+
+
+def _same_code(path: str, one: Sequence[bytes], other: Sequence[bytes]) -> bool:
     """Whether two versions of a file differ in comments and layout alone."""
     return one == other or _code(parse(path, b"".join(one))) == _code(parse(path, b"".join(other)))
 
 
-def is_about_comments(path: str, hunk: Hunk) -> bool:
-    """As `same_code`, for a few lines that may begin inside a comment."""
-    is_c = parse(path, b"").language in ("c", "cpp")
-    opening = [b"/*"] * bool(is_c and _INSIDE_COMMENT.match(b"".join(hunk.old)))
-    return same_code(path, opening + hunk.old, opening + hunk.new)
-
-
-def tidies_other_code(sides: Sides) -> bool:
+def _tidies_other_code(sides: Sides) -> bool:
     """Whether upstream respaces a statement that is another here: a sign of a missing fix."""
 
     def squeezed(lines: Iterable[bytes]) -> set[bytes]:
@@ -39,20 +61,6 @@ def tidies_other_code(sides: Sides) -> bool:
     respaced = squeezed(base - theirs) & squeezed(theirs - base)
     ours = b"".join(b"".join(sides.ours).split())
     return bool(ours) and any(line.endswith(b";") and line not in ours for line in respaced)
-
-
-def without_comment_regions(path: str, pieces: Sequence[Piece]) -> list[Piece]:
-    """`pieces` with the stable side in place of each region where upstream changes no code."""
-    if not any(isinstance(piece, Sides) for piece in pieces):
-        return list(pieces)
-    before, after = (_code_by_region(path, pieces, side) for side in ("base", "theirs"))
-    kept: list[Piece] = []
-    for n, piece in enumerate(pieces):
-        if isinstance(piece, Sides) and before[n] == after[n] and not tidies_other_code(piece):
-            kept += piece.ours
-        else:
-            kept.append(piece)
-    return kept
 
 
 def _code(source: Source) -> object:

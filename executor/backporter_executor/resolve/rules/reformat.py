@@ -8,15 +8,21 @@ MESSAGE = "the code is laid out differently here; what the fix adds follows this
 
 
 def is_reformatted(pairing: Pairing, span: range) -> bool:
-    """Whether equal code around `span` of upstream's units is laid out otherwise."""
+    """Whether the code around `span` of upstream's units is laid out otherwise."""
+    old, stable = pairing.old, pairing.stable
+    pairs = ((i, pairing.partner[i]) for i in pairing.around(span) if i in pairing.partner)
     return any(
-        _layout(pairing.old, i) != _layout(pairing.stable, pairing.partner[i])
-        for i in pairing.around(span)
-        if pairing.is_exact(i) and not pairing.old.units[i].is_directive
+        _lead(old, i) != _lead(stable, j)
+        or (pairing.is_exact(i) and _spaces(old, i) != _spaces(stable, j))
+        for i, j in pairs
+        if not old.units[i].is_directive
     )
 
 
-def _layout(code: Code, index: int) -> list[str | None]:
+def _lead(code: Code, index: int) -> str | None:
+    return code.indent(index) if code.starts_line(index) else None
+
+
+def _spaces(code: Code, index: int) -> list[str | None]:
     inner = (code.gap(token) for token in code.units[index].tokens[1:])
-    lead = code.indent(index) if code.starts_line(index) else None
-    return [lead, *(None if gap.strip() else gap for gap in inner)]
+    return [None if gap.strip() else gap for gap in inner]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from backporter_executor.resolve.code.draft import Word
 from backporter_executor.resolve.code.units import Code
-from backporter_executor.resolve.code.writing import Word
 from backporter_executor.resolve.rules.renames import Renames, renamed
 from backporter_executor.resolve.spans import differences
 from backporter_executor.syntax.align import align

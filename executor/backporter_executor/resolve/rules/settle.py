@@ -47,14 +47,7 @@ def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequenc
     rest = applied(sure)
     merged = merge(store, rest) if sure else pieces
     notes = list(_notes(path, stable, sure))
-    if len(sure) == len(edits) and not any(map(comments.tidies_other_code, regions_of(merged))):
-        # Only comments are left. Half of an edit to one could turn code into comment.
-        lines = side_of(merged, "ours")[0]
-        left: Sequence[Piece] = (
-            lines if comments.same_code(path, lines, rest.stable) else rest.stable
-        )
-    else:
-        left = comments.without_comment_regions(path, merged)
+    left = comments.leave_out(path, merged, rest.stable if len(sure) == len(edits) else None)
     if left != merged:
         notes.append(Adaptation(comments.RULE, path, comments.MESSAGE))
     if not notes and len(regions_of(left)) < len(regions_of(pieces)):
@@ -62,12 +55,8 @@ def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequenc
     if len(placed) == len(sure) or not regions_of(left):
         return Text(left, (), notes)
     rule = next((each.reasons[0][0] for each in placed if each.reasons and not each.is_sure), "")
-    return Text(
-        left,
-        (),
-        notes,
-        list(_suggestions(rule or neighbours.RULE, left, merge(store, applied(placed)))),
-    )
+    bolder = merge(store, applied(placed))
+    return Text(left, (), notes, list(_suggestions(rule or neighbours.RULE, left, bolder)))
 
 
 def _apart(placed: Sequence[Placed]) -> list[Placed]:

@@ -1,0 +1,35 @@
+"""An edit that has its place in the stable file and its words, and lacks only its layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backporter_executor.resolve.code.pairing import Pairing
+from backporter_executor.resolve.code.units import Code
+from backporter_executor.resolve.spans import Edit
+
+
+class Word(NamedTuple):
+    """A token of the result, and its index in each file that has it."""
+
+    text: str
+    old: int | None = None
+    new: int | None = None
+    stable: int | None = None
+
+
+class Added(NamedTuple):
+    """What one of upstream's added units becomes."""
+
+    number: int  # of the unit in upstream's new file
+    words: Sequence[Word]
+    source: int | None  # the stable unit that it continues
+
+
+@dataclass(frozen=True)
+class Draft:
+    pairing: Pairing
+    new: Code
+    edit: Edit
+    target: range  # the stable units that give way
+    units: Sequence[Added]
