@@ -8,7 +8,7 @@ from backporter.connection import Connection
 from backporter.errors import UsageError
 from backporter.fix_urls import is_url, parse_fix_url
 from backporter.spec import Fix, JobSpec
-from backporter_api import Job
+from backporter_api import ExecutorError, Job
 from backporter_api.limits import MAX_FIXES, MAX_PATCH_BYTES
 from backporter_api.plain import enum_values
 from backporter_api.text import valid_unicode
@@ -22,12 +22,19 @@ def open_job(connection: Connection, spec: JobSpec) -> Job:
     if len(spec.fixes) > MAX_FIXES:
         raise UsageError(f"a series has at most {MAX_FIXES} fixes", "TOO_LARGE")
     finder = _Finder(connection, spec)
-    sources = []
+    sources, names = [], {}
     for fix in spec.fixes:
         for source in finder.sources(fix):
             source.prerequisite = fix.prerequisite
             sources.append(source)
-    return open_sources(connection, spec, sources)
+            names[source.patch_sha256] = fix.argument
+    try:
+        return open_sources(connection, spec, sources)
+    except ExecutorError as error:
+        digest, _, problem = str(error).partition(": ")
+        if digest and digest in names:
+            raise ExecutorError(error.code, f"{names[digest]}: {problem}") from None
+        raise
 
 
 def open_sources(connection: Connection, spec: JobSpec, sources: list[pb.FixSource]) -> Job:
@@ -42,7 +49,8 @@ def open_sources(connection: Connection, spec: JobSpec, sources: list[pb.FixSour
     if spec.committer:
         name, email = map(valid_unicode, spec.committer)
         options["committer"] = pb.Identity(name=name, email=email)
-    for text in (spec.onto, spec.branch, *spec.allow):
+    paths = *spec.allow, spec.strip_prefix, *spec.path_map, *spec.path_map.values()
+    for text in (spec.onto, spec.branch, spec.recipe, *paths):
         _require_unicode(text or "")
     return connection.executor.open_job(connection.target.workspace, sources, **options)
 

@@ -50,6 +50,8 @@ class Target:
     @classmethod
     def remote(cls, args: argparse.Namespace) -> Self:
         _refuse(args, _OPERATOR_OPTIONS, "is for the executor's operator to set")
+        if not (args.workspace or "").isprintable():
+            raise UsageError(f"--workspace {args.workspace!a} is not a workspace's id")
         address, tls = args.executor, [getattr(args, name) for name in _TLS_OPTIONS]
         if address.startswith("unix:"):
             _refuse(args, _TLS_OPTIONS, "is for HOST:PORT, not for a Unix socket")

@@ -18,7 +18,11 @@ def no_repository(repo, fix):
 def cut_off_patch(repo, fix):
     patch = repo.raw("format-patch", "-1", "--stdout", fix)
     (repo.path.parent / "cut.patch").write_bytes(patch[: patch.index(b"+    size")])
-    return ["--fix", "cut.patch"], "cut off"
+    return ["--fix", "cut.patch"], "cut.patch: the patch is cut off"
+
+
+def range_of_commits(repo, fix):
+    return ["--fix", "stable..main"], "each commit of a range"
 
 
 def missing_patch(repo, fix):
@@ -59,6 +63,7 @@ def revision_that_is_not_text(repo, fix):
 @pytest.mark.parametrize(
     "spoil",
     [
+        range_of_commits,
         *(unknown_revision, no_repository, cut_off_patch, missing_patch, endless_patch),
         *(merge_under_way, rebase_under_way, local_edit, sign_off_with_no_identity, newer_api),
         revision_that_is_not_text,

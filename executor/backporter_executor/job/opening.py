@@ -127,14 +127,18 @@ def _read_fixes(
     read_upload: ReadUpload,
 ) -> list[Fix]:
     if source.patch_sha256:
-        return read_patch_file(store, read_upload(source.patch_sha256))
+        patch = read_upload(source.patch_sha256)
+        try:
+            return read_patch_file(store, patch)
+        except ExecutorError as error:  # the client knows which of its files has this hash
+            raise ExecutorError(error.code, f"{source.patch_sha256}: {error}") from None
     name = source.revision
     if commit := name if store.holds_commit(name) else find_commit(repositories, name):
         return [fix_from_commit(store, commit, request.mainline_parent)]
-    problem = (
-        f"unknown revision {source.revision[:200]!r}: neither the workspace nor a mirror has it"
-    )
-    raise ExecutorError(Code.UNKNOWN_REVISION, problem)
+    why = "neither the workspace nor a mirror has it"
+    if re.search(r"\w\.\.", source.revision):
+        why = "give each commit of a range as a fix of its own"
+    raise ExecutorError(Code.UNKNOWN_REVISION, f"unknown revision {source.revision[:200]!r}: {why}")
 
 
 def _check_series(fixes: Sequence[Fix]) -> None:

@@ -65,9 +65,11 @@ def _resume(args: argparse.Namespace, state: "Checkpoint", out: "Out") -> "Resul
 def _ended_result(out: "Out") -> "Result":
     """Resuming a run that has ended only repeats its result, so a script may always try."""
     from backporter.connection import discard_state
-    from backporter.out import RESULT
+    from backporter.out import BATCH_FILE, RESULT
     from backporter.result import Result
 
+    if (out.path / BATCH_FILE).exists():
+        raise UsageError(f"{out.path} is a batch: run it again, or resume one CVE's folder in it")
     try:
         result = Result.read(out.path / RESULT)
     except (OSError, ValueError):
