@@ -2,11 +2,13 @@
 
 import codecs
 import json
+import socket
 
 import pytest
 
 from backporter.batch.inputs import read_cve_list
 from support.cli import Cli
+from support.executor import running_executor
 from support.fixes import FIXED, FLAWED, STABLE, series
 from support.repos import Repo
 
@@ -20,8 +22,13 @@ def cli(tmp_path):
 
 def run(cli, repo, info, *more):
     (cli.folder / "info.json").write_text(info if isinstance(info, str) else json.dumps(info))
-    words = ["--repo", repo.path, "--no-build", "--json", "--cve-info", "info.json"]
-    return cli.in_process("run", *words, *more)
+    words = ["run", "--json", "--cve-info", "info.json", *more]
+    if "--mirror-dir" in more:
+        return cli.in_process(*words, "--repo", repo.path, "--no-build")
+    # An executor in this process starts far sooner than a private one.
+    offered = {"w": {"repo": repo.path, "build": False, "accept_patches": True}}
+    with running_executor(cli.folder / "executor", offered) as address:
+        return cli.in_process(*words, "--executor", address, "--workspace", "w")
 
 
 def run_list(cli, repo, info, *more, out="out"):
@@ -49,6 +56,7 @@ def test_one_failure_does_not_stop_the_rest_and_a_second_run_skips_what_is_done(
     assert (done.status, rows(done)) == (1, {A: "done", B: "CONFLICT", C: "done"})
     assert "[3/3]" in done.stderr
     assert "2 done, 1 needs_human" in done.stderr
+    assert "is a batch" in cli.in_process("resume", "out").refusal()
     assert (cli.folder / "out" / C / "patches" / f"{C}.patch").is_file()
     head = repo.head
     assert rows(run_list(cli, repo, info)) == {
@@ -153,6 +161,17 @@ def test_a_partial_fix_is_reported_and_can_be_held_back(repo, cli):
     assert "unknown revision" in run(cli, repo, lacking, "--cve-id", A).refusal()
 
 
+def test_a_useless_url_does_not_stop_the_commit_that_is_at_hand(repo, cli):
+    a, lacking = series(repo, conflict_in="a.c")[0], "f" * 40
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        down = f"http://127.0.0.1:{closed.getsockname()[1]}/o/tiny/commit/{lacking}"
+        details = [{"hash": a, "url": "git://forge.test/tiny"}, {"hash": lacking, "url": down}]
+        info = {A: {"hashes": [a, lacking], "hash_details": details}}
+        done = run(cli, repo, info, "--cve-id", A)
+    assert done.result["code"] == "CONFLICT" and "cannot download" in done.stderr
+
+
 def test_a_changelog_entry_never_stands_for_the_fix(repo, cli):
     news = repo.diverge({"a.c": FLAWED}, {"NEWS": "Fixed.\n"})
     done = run(cli, repo, {A: {"hashes": [news]}}, "--cve-id", A)
@@ -188,6 +207,7 @@ def test_a_prerequisite_gets_no_cve_tag(repo, cli):
     [
         ('{"CVE-2099-0001":\n{', [], "info.json:2: broken JSON"),
         ({A: {"hashes": []}, A.lower(): {}}, [], f"gives {A} twice"),
+        ({A: None}, [], f"{A}: must be a JSON object"),
         ([], [], "keyed by CVE id"),
         ({}, [], f"no entry for {A}"),
         ({A: {"hashes": ["main"]}}, [], f"{A}.hashes: 'main' is not a commit id"),

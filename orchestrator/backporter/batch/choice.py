@@ -13,7 +13,7 @@ from backporter.batch.inputs import Entry, is_same_commit
 from backporter.batch.plan import Item
 from backporter.connection import Connection
 from backporter.console import Console
-from backporter.errors import ExitStatus, NeedsHuman, UsageError, explained
+from backporter.errors import BackporterError, ExitStatus, NeedsHuman, UsageError, explained
 from backporter.fix_urls import parse_fix_url
 from backporter.opening import open_job
 from backporter.spec import Fix, JobSpec, mirror_names
@@ -22,6 +22,7 @@ from backporter_api.v1 import executor_pb2 as pb
 
 # From the most to the least promising.
 _APPLIES, _CONFLICTS, _IS_PRESENT, _HAS_NO_PLACE = range(4)
+_WEB_ADDRESS = re.compile(r"https?://[!-~]{1,2000}")  # feeds also give git:// and prose
 
 
 def spec_for(
@@ -98,7 +99,7 @@ def _alternatives(
 
 
 def _fix(entry: Entry, commit: str, known: pb.Revision, spec: JobSpec) -> Fix:
-    url = next(filter(None, _urls_of(entry, commit)), "")
+    url = next(filter(_WEB_ADDRESS.fullmatch, _urls_of(entry, commit)), "")
     if known.commit or spec.offline or not _names(url, commit):
         return Fix(known.commit or commit, url)
     return Fix(url)  # no mirror has it, so it is downloaded
@@ -132,8 +133,9 @@ def _most_promising(
         try:
             rank, is_old = _rank(spec, connection), all(f.argument in old for f in spec.fixes)
             ranked.append((_HAS_NO_PLACE if is_old and rank == _CONFLICTS else rank, number))
-        except (ExecutorError, UsageError) as error:
-            if (refusal := explained(error)).exit_status != ExitStatus.USAGE:
+        except (ExecutorError, BackporterError) as error:
+            refusal = explained(error)
+            if refusal.exit_status != ExitStatus.USAGE and refusal.code != "DOWNLOAD_FAILED":
                 raise
             console.say(f"{spec.fixes[0].argument} is passed over: {refusal}", "faint")
             refusals.append(refusal)

@@ -111,6 +111,7 @@ class Metadata:
             first = error.errors()[0]
             place = ".".join(map(str, [cve, *first["loc"]]))
             problem = first["msg"].removeprefix("Value error, ")
+            problem = "must be a JSON object" if first["type"] == "model_type" else problem
             raise UsageError(f"{self._path}: {place}: {problem}") from None
 
 
