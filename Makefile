@@ -36,8 +36,10 @@ $(BIN)/pip:
 
 .venv/.runtime: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q proto executor orchestrator
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m compileall -q proto executor orchestrator
 	touch $@ .venv/.runtime
