@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from backporter_executor.assurance.edits import judge_edits
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.names import missing_names
+from backporter_executor.assurance.placement import has_code_in_comments
 from backporter_executor.assurance.versions import (
     Stable,
     UnreadableError,
@@ -38,8 +39,23 @@ def compare(
 
     stables, unjudged = trees.read(code, others)
     findings += unjudged + judge_edits(stables)
+    findings += [
+        found for stable in stables for each in stable.upstreams for found in _unsure(each)
+    ]
     findings += missing_names(store, before_tree, after_tree, stables)
     return sorted(set(findings), key=lambda f: (not f.about_code, f.path, f.line, f.message))
+
+
+def _unsure(upstream: Upstream) -> Iterator[Finding]:
+    """Doubts about where a patch's hunks were laid on the stable tree."""
+    change = upstream.change
+    theirs = change.upstream_path
+    # Backends have like code under like names, and only the hunks are there to compare.
+    if upstream.is_partial and posixpath.basename(theirs) != posixpath.basename(change.path):
+        message = f"only the lines of the hunks show that this is upstream's {theirs}"
+        yield Finding("UNSURE_PLACE", change.new_path, message)
+    if has_code_in_comments(upstream):
+        yield Finding("UNSURE_PLACE", change.new_path, "the patch changes code in a comment")
 
 
 class _Trees:
@@ -47,9 +63,8 @@ class _Trees:
         self.store, self.before, self.after = store, before, after
 
     def entries(self, path: str, new_path: str) -> tuple[Entry | None, Entry | None]:
-        return file_entry(self.store, self.before, path), file_entry(
-            self.store, self.after, new_path
-        )
+        before = file_entry(self.store, self.before, path)
+        return before, file_entry(self.store, self.after, new_path)
 
     def read(
         self, changes: Sequence[Change], others: Sequence[str]
@@ -85,17 +100,8 @@ class _Trees:
             yield Finding(code, change.new_path, "upstream has this file, and the result does not")
         elif change.new and after:
             keeps_mode = change.old and change.old.mode == change.new.mode
-            if after.mode != (mode := before.mode if before and keeps_mode else change.new.mode):
-                yield Finding(
-                    "OTHER_MODE", change.new_path, f"its mode is {after.mode}, not {mode}"
-                )
-        names = {posixpath.basename(path) for path in (change.upstream_path, change.path)}
-        if change.known_lines and len(names) > 1:
-            # Backends have like code under like names, and only the hunks are there to compare.
-            message = (
-                f"only the lines of the hunks show that this is upstream's {change.upstream_path}"
-            )
-            yield Finding("UNSURE_PLACE", change.new_path, message)
+            mode = before.mode if before and keeps_mode else change.new.mode
+            yield from _mode_findings(change.new_path, after, mode)
         if change.path != change.new_path and file_entry(self.store, self.before, change.new_path):
             yield Finding("EXTRA_EDIT", change.new_path, "a rename replaces this stable file")
 
@@ -106,33 +112,40 @@ class _Trees:
         elif before is None or after is None:
             verb = "add" if after else "delete"
             yield Finding("EXTRA_EDIT", path, f"upstream does not {verb} this file")
-        elif before.mode != after.mode:
-            yield Finding("OTHER_MODE", path, f"its mode is {after.mode}, not {before.mode}")
+        else:
+            yield from _mode_findings(path, after, before.mode)
 
     def remarks(self, change: Change) -> Iterator[Finding]:
         """What became of upstream's edit to a test or to the docs."""
         before, after = self.entries(change.path, change.new_path)
         if _contents(change.new) == _contents(after):
             return
+        subject = "TESTS" if kind_of(change.upstream_path) == "test" else "DOCS"
         try:
-            wanted, made = self._lines(change.old, change.new), self._lines(before, after)
+            wanted, made = self._edit(change.old, change.new), self._edit(before, after)
+            if wanted == made:
+                return
+            is_dropped = made < wanted
         except UnreadableError:
-            wanted, made = Counter([(True, b"")]), Counter([(False, b"")] * (before != after))
-        if wanted != made:
-            is_dropped = not made - wanted
-            state = ("partly left out" if made else "left out") if is_dropped else "made otherwise"
-            subject = "TEST" if kind_of(change.upstream_path) == "test" else "DOCS"
-            code = f"{subject}_{'DROPPED' if is_dropped else 'DIFFER'}".replace("TEST_", "TESTS_")
-            yield Finding(code, change.new_path, f"upstream's edit is {state}", about_code=False)
+            is_dropped = before == after
+        if is_dropped:
+            code, state = "DROPPED", "left out" if before == after else "partly left out"
+        else:
+            code, state = "DIFFER", "made otherwise"
+        message = f"upstream's edit is {state}"
+        yield Finding(f"{subject}_{code}", change.new_path, message, about_code=False)
 
-    def _lines(self, old: Entry | None, new: Entry | None) -> Counter[tuple[bool, bytes]]:
-        """The lines that are added (True) and removed, without their spaces."""
+    def _edit(self, old: Entry | None, new: Entry | None) -> Counter[bytes]:
+        """The lines that are added and removed, as in a diff but without their spaces."""
         texts = (read_source(self.store, "", entry).data.splitlines() for entry in (old, new))
         before, after = (Counter(b"".join(line.split()) for line in text) for text in texts)
-        sides = (True, after - before), (False, before - after)
-        return Counter(
-            {(side, line): n for side, lines in sides for line, n in lines.items() if line}
-        )
+        sides = (b"+", after - before), (b"-", before - after)
+        return Counter(mark + line for mark, lines in sides for line in lines.elements() if line)
+
+
+def _mode_findings(path: str, entry: Entry, mode: str) -> Iterator[Finding]:
+    if entry.mode != mode:
+        yield Finding("OTHER_MODE", path, f"its mode is {entry.mode}, not {mode}")
 
 
 def _contents(*entries: Entry | None) -> list[str | None]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from backporter_executor.assurance.differences import differences
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.placement import placement_doubts
-from backporter_executor.assurance.renames import Renames, renamed, renames_between, renames_in_file
+from backporter_executor.assurance.renames import Renames, renamed, renames_for
 from backporter_executor.assurance.replay import Doubt, Replay, hunks, replay
 from backporter_executor.assurance.sections import Item, Sections, codes, finding_at, function_of
 from backporter_executor.assurance.versions import Stable, Upstream
@@ -48,19 +48,16 @@ class _Ledger:
         self, upstream: Upstream, key: str, here: str, old: Sections, new: Sections
     ) -> list[Finding]:
         """Replay the edit to upstream's section `key` on the stable section `here`."""
-        replayed, renames = self._replay(key, here, old, new)
+        replayed, renames = self._replay(upstream, key, here, old, new)
         fixed = {name: renamed(items, renames) for name, items in new.items()} if renames else new
-        doubts = replayed.doubts
+        doubts, result = replayed.doubts, self.stable.new_sections
         if self._is_result(here, replayed):
-            doubts = list(
-                placement_doubts(upstream, here, replayed, fixed, self.stable.new_sections)
-            )
+            doubts = list(placement_doubts(upstream, here, replayed, fixed, result))
         self.expected[here] = replayed.items
         if doubts:
             self.unsure.add(here)
-        used = {
-            name for hunk in hunks(old[key], new[key]) for item in hunk.added for name in item.names
-        }
+        added = (item for hunk in hunks(old[key], new[key]) for item in hunk.added)
+        used = {name for item in added for name in item.names}
         notes = {name: renames[name] for name in sorted(used & renames.keys())}
         return [*(self._doubt(here, each) for each in doubts), *self._renamed(here, notes)]
 
@@ -70,17 +67,15 @@ class _Ledger:
             if key not in self.unsure:
                 yield from differences(self.stable.after, before[key], expected, after[key])
 
-    def _replay(self, key: str, here: str, old: Sections, new: Sections) -> tuple[Replay, Renames]:
+    def _replay(
+        self, upstream: Upstream, key: str, here: str, old: Sections, new: Sections
+    ) -> tuple[Replay, Renames]:
         """Word for word if that gives the result, and otherwise in the stable file's own names."""
         stable = self.expected[here]
         plain = replay(old[key], new[key], stable)
         if self._is_result(here, plain):
             return plain, {}
-        renames = {
-            **renames_between(old[key], stable),
-            **renames_in_file(old, self.stable.old_sections),
-        }
-        if renames:
+        if renames := renames_for(upstream, old, key, self.stable, here):
             translated = replay(renamed(old[key], renames), renamed(new[key], renames), stable)
             if self._is_result(here, translated) or len(translated.doubts) < len(plain.doubts):
                 return translated, renames
@@ -102,9 +97,8 @@ class _Ledger:
         if doubt.code == "UNFIXED_COPY" or not items:
             return doubt.line
         offset = items[0].line - self.stable.old_sections[key][0].line if key else 0
-        return min(
-            (item.line for item in same or items), key=lambda n: abs(n - doubt.line - offset)
-        )
+        lines = (item.line for item in same or items)
+        return min(lines, key=lambda line: abs(line - doubt.line - offset))
 
     def _renamed(self, key: str, renames: Renames) -> list[Finding]:
         pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in renames.items())

@@ -1,5 +1,6 @@
 """Signs that a faithful edit is in the wrong place, or not in every place that needs it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from backporter_executor.syntax.source import Source
 
 _CONTEXT = 3  # statements on each side of an edit that make a place look like its own
 _PATCH_CONTEXT = 6  # all that a patch is likely to show
+_STATEMENT_LINE = re.compile(r"\s*[^\s*/].*[;{]\s*|\s*(if|for|while) *\(.*")
 
 _Window = list[tuple[str, ...]]
 
@@ -44,6 +46,17 @@ def placement_doubts(
         ):
             reason = f"the lines that it mends are also at line {copy.line}, unchanged"
             yield Doubt("UNFIXED_COPY", first, reason, copy.line)
+
+
+def has_code_in_comments(upstream: Upstream) -> bool:
+    """Whether a hunk of a patch was laid inside a comment, where its edit would go unseen."""
+    if not upstream.is_partial:
+        return False
+    old, new = (
+        {line for comment in side.comments for line in comment.text.split("\n")[1:]}
+        for side in (upstream.old, upstream.new)
+    )
+    return any(map(_STATEMENT_LINE.fullmatch, old ^ new))
 
 
 def _unfixed_copy(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from backporter_executor.assurance.absence import code_is_absent, flaw_in, was_carved_out
-from backporter_executor.assurance.placement import placement_doubts
-from backporter_executor.assurance.replay import Placed, Replay, replay
-from backporter_executor.assurance.sections import Splitter, codes, function_of
+from backporter_executor.assurance.placement import has_code_in_comments, placement_doubts
+from backporter_executor.assurance.replay import Hunk, Placed, Replay, replay
+from backporter_executor.assurance.sections import Item, Splitter, codes, function_of
 from backporter_executor.assurance.versions import (
     UnreadableError,
     Upstream,
@@ -68,9 +68,18 @@ def _has_change(store: Store, change: Change, tree: str) -> bool:
     for key in (key for key in old if codes(old[key]) != codes(new[key])):
         if key not in ours or not _can_undo(replay(new[key], old[key], ours[key])):
             return False
-        if any(placement_doubts(upstream, key, replay(old[key], new[key], old[key]), new, ours)):
+        made = replay(old[key], new[key], old[key])
+        if not all(_has_context(old[key], placed.hunk) for placed in made.placed):
             return False
-    return True
+        if any(placement_doubts(upstream, key, made, new, ours)):
+            return False
+    return not has_code_in_comments(upstream)
+
+
+def _has_context(old: Sequence[Item], hunk: Hunk) -> bool:
+    """That a statement is gone shows only between two that a patch gives as its neighbours."""
+    beside = (hunk.removed.start - 1, hunk.removed.stop)
+    return bool(hunk.added) or all(old[i].is_known for i in beside if 0 <= i < len(old))
 
 
 def _can_undo(undone: Replay) -> bool:

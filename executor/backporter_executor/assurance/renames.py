@@ -2,20 +2,45 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
+from itertools import pairwise
 
 from backporter_executor.assurance.sections import Item, Sections
+from backporter_executor.assurance.system_names import is_system_name
+from backporter_executor.assurance.versions import Stable, Upstream
 from backporter_executor.syntax.align import align
 from backporter_executor.syntax.c_tokens import is_name
+from backporter_executor.syntax.declarations import declared
+from backporter_executor.syntax.languages import Language
 
 Renames = Mapping[str, str]
 
 
-def renames_in_file(upstream: Sections, stable: Sections) -> Renames:
-    theirs, ours = (_flattened(sections) for sections in (upstream, stable))
-    return renames_between(theirs, ours)
+def renames_for(upstream: Upstream, old: Sections, key: str, stable: Stable, here: str) -> Renames:
+    """Names that only one of the two files has, and the locals of the two functions."""
+    theirs, ours = old[key], stable.old_sections[here]
+    language = stable.before.language
+    local = {
+        name: other
+        for name, other in _paired(theirs, ours).items()
+        if _binds(language, theirs, name) and _binds(language, ours, other)
+    }
+    # Around its hunks, a patch's file is the stable one.
+    upstream_names = frozenset() if upstream.is_partial else upstream.old.names
+    return local | {
+        name: other
+        for name, other in _paired(_flattened(old), _flattened(stable.old_sections)).items()
+        if name not in stable.before.names and other not in upstream_names
+    }
 
 
-def renames_between(upstream: Sequence[Item], stable: Sequence[Item]) -> Renames:
+def _binds(language: Language, items: Sequence[Item], name: str) -> bool:
+    uses = (item.words for item in items if name in item.words)
+    if language == "python":
+        return any(words[0] == "def" or (name, "=") in pairwise(words) for words in uses)
+    return language != "lines" and any(name in declared(language, words) for words in uses)
+
+
+def _paired(upstream: Sequence[Item], stable: Sequence[Item]) -> dict[str, str]:
     """Pairs of names, each on one side only, that stand in the same places in like statements."""
     theirs, ours = _uses([item for item in upstream if item.is_known]), _uses(stable)
     only_theirs, only_ours = theirs.keys() - ours.keys(), ours.keys() - theirs.keys()
@@ -24,6 +49,8 @@ def renames_between(upstream: Sequence[Item], stable: Sequence[Item]) -> Renames
         for their_word, our_word in zip(upstream[i].words, stable[j].words, strict=True):
             if their_word != our_word:
                 votes[their_word][our_word] += 1
+    # Where strlcpy took the place of strcpy, more than the spelling changed.
+    votes = {n: each for n, each in votes.items() if not any(map(is_system_name, (n, *each)))}
     claims = Counter(name for candidates in votes.values() for name in candidates)
     return {
         name: other

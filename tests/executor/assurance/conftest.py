@@ -43,9 +43,9 @@ class Judge:
     def codes(self, *versions, **options):
         return {each.code for each in self.findings(*versions, **options) if each.about_code}
 
-    def is_present(self, *versions, path="a.c"):
+    def is_present(self, *versions, path="a.c", **details):
         old, new, tree = (as_files(each, path) for each in versions)
-        return is_present(self.store, self.changes(old, new), self.tree(tree))
+        return is_present(self.store, self.changes(old, new, **details), self.tree(tree))
 
     def absence(self, *versions):
         old, new, tree = (as_files(each, "a.c") for each in versions)

@@ -304,3 +304,19 @@ def test_a_hunk_alone_does_not_show_that_another_file_is_upstreams(judge):
     assert compare(judge.store, [Change("a.c", "b.c", "b.c", *sides)], *trees) == []
     (finding,) = compare(judge.store, [Change("a.c", "b.c", "b.c", *sides, ((6, 11),))], *trees)
     assert finding.code == "UNSURE_PLACE"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "declared"),
+    [("copy_safely", "strcpy", ""), ("wide", "narrow", "void wide(), narrow();\n")],
+)
+def test_another_function_is_not_another_spelling(judge, theirs, ours, declared):
+    old = f"{declared}void f(char *a, char *b) {{ first(); CALL(a, b); last(); }}"
+    new = old.replace("last();", "last(); CALL(b, a);")
+    versions = (text.replace("CALL", name) for name in (theirs, ours) for text in (old, new))
+    assert judge.codes(*versions) == {"DIFFERENT_EDIT"}
+
+
+def test_a_hunk_that_was_laid_inside_a_comment_is_not_taken_for_one(judge):
+    old, new = (f"/*\n{text}*/\n" for text in (OLD, NEW))
+    assert judge.codes(old, new, old, old, known_lines=((7, 12),)) == {"UNSURE_PLACE"}

@@ -107,3 +107,9 @@ def test_no_evidence_where_the_function_replaced_older_code(repo, store, is_rewr
     fix = Fix("", "Check the size", repo.commit({"a.c": kept + NEW}), parent)
     changes = [Change("a.c", "a.c", "a.c", *store.diff(flawed, repo.tree)["a.c"])]
     assert (absence_evidence(store, fix, changes, stable) is None) == is_rewrite
+
+
+def test_a_patch_that_only_removes_needs_its_context(judge):
+    fixed = OLD.replace(COPY, "")
+    assert judge.is_present(OLD, fixed, fixed, known_lines=((2, 5),))
+    assert not judge.is_present(OLD, fixed, fixed, known_lines=((3, 4),))
