@@ -8,6 +8,7 @@ The gateway is the real command. The model server is scripted, and answers at on
 import argparse
 import itertools
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -26,6 +27,7 @@ from support.gateway import gateway_process
 from support.model_server import MODEL, ModelServer, chunk, sse
 
 TOKENS = 200
+WARM_UP = 5
 PARAMETERS = {
     "type": "object",
     "properties": {f"field{n}": {"type": "string", "description": "About. " * 8} for n in range(6)},
@@ -64,7 +66,7 @@ def measure_first_token(model, client, prompt, functions, rounds):
     create = json.dumps(common | {"type": "response.create", "input": prompt, "tools": tools})
     chat = json.dumps(chat)
     direct, through = (HTTPConnection(urlsplit(url).netloc) for url in (model.url, client.url))
-    model.extend(*[sse(chunk({"content": "First "}), chunk({}, "stop"))] * 3 * (rounds + 5))
+    model.extend(*[sse(chunk({"content": "First "}), chunk({}, "stop"))] * 3 * (rounds + WARM_UP))
     with connect(client.ws_url, proxy=None) as socket:
         samples = [
             (
@@ -72,12 +74,18 @@ def measure_first_token(model, client, prompt, functions, rounds):
                 over_http(through, "/v1/responses", create),
                 over_websocket(socket, create),
             )
-            for _ in range(rounds + 5)
-        ][5:]
+            for _ in range(rounds + WARM_UP)
+        ][WARM_UP:]
     return {
         "SSE": [by_sse - plain for plain, by_sse, _ in samples],
         "WebSocket": [by_socket - plain for plain, _, by_socket in samples],
     }
+
+
+def cpu_ms(process):
+    """Unlike the time to a token, this hardly grows on a busy machine."""
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def count_intact(model, client, streams):
@@ -112,10 +120,14 @@ def main():
         ModelServer() as model,
         gateway_process(model.url, home) as client,
     ):
+        print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
         for name, workload in WORKLOADS.items():
+            before = cpu_ms(client.process)
             for way, added in measure_first_token(model, client, *workload, args.rounds).items():
                 median, p95 = statistics.median(added), statistics.quantiles(added, n=20)[-1]
                 print(f"{name:16} {way:10} adds {median:5.1f} ms (95th percentile {p95:.1f} ms)")
+            each = (cpu_ms(client.process) - before) / (2 * (args.rounds + WARM_UP))
+            print(f"{name:16} a whole response takes {each:.1f} ms of the gateway's CPU")
         started = time.perf_counter()
         intact = count_intact(model, client, args.streams)
         took = time.perf_counter() - started
