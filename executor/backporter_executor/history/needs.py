@@ -28,11 +28,11 @@ def needs_of(old: Source, new: Source, stable: Source) -> Needs:
     for key in (key for key in theirs if codes(theirs[key]) != codes(fixed[key])):
         edits = hunks(theirs[key], fixed[key])
         replayed = replay(theirs[key], fixed[key], ours.get(key, []))
-        settled = {placed.hunk.removed for placed in replayed.placed} if key in ours else set()
+        settled = {each.hunk.removed.start for each in replayed.placed if key in ours}
         for hunk in edits:
             used = {name for item in hunk.added for name in item.names} - at_hand
             needs.names |= used and used - stable.names
-            reach = 0 if hunk.removed in settled else _REACH
+            reach = 0 if hunk.removed.start in settled else _REACH
             for item in _unmatched(hunk, replayed.match, reach):
                 needs.lines.update(range(item.line, last_lines.get(item.line, item.line) + 1))
             if reach:

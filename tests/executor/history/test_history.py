@@ -75,6 +75,17 @@ def test_the_commit_that_removed_what_stands_in_the_way(repo, store):
     assert [each.commit for each in missing(store, fix_at(store, fix), base)] == [removal]
 
 
+def test_an_insertion_with_no_place_beside_one_that_has_its_place(repo, store):
+    base = repo.commit({"a.c": BASE})
+    text = BASE.replace(
+        "    return size", "    if (size) {\n        flush();\n    }\n    return size"
+    )
+    block = repo.commit({"a.c": text})
+    fixed = text.replace("flush();", "size--; flush();").replace("prepare", "size++; prepare")
+    fix = repo.commit({"a.c": fixed})
+    assert [each.commit for each in missing(store, fix_at(store, fix), base)] == [block]
+
+
 def test_a_stable_tree_with_no_history_in_common(repo, store, history):
     _, helper, rewrite, fix = history
     repo.git("checkout", "-q", "--orphan", "stable")
