@@ -54,7 +54,7 @@ def _place(outcome: pb.Outcome, spec: JobSpec, repo: str | None, out: Path) -> I
         yield _step("Check out the base on a branch", *add, out / "source", outcome.base_commit)
         yield _step("Go there", "cd", out / "source")
     else:
-        yield _step("Go to the checkout", "cd", repo)
+        yield _step("Go to the checkout, where nothing else may be staged", "cd", repo)
 
 
 def _continuation(outcome: pb.Outcome, out: Path) -> Iterator[Step]:
@@ -78,10 +78,11 @@ def _continuation(outcome: pb.Outcome, out: Path) -> Iterator[Step]:
 
 def _committing(handover: pb.Handover, out: Path) -> Iterator[str]:
     if handover.conflicted:
-        # Someone who pastes all the steps at once must not commit the markers.
-        yield "! " + join(["git", "--no-pager", "grep", "^<<<<<<< ", "--", *handover.conflicted])
         # Unlike `git add`, this also takes a file that the resolution leaves absent.
         yield join(["git", "update-index", "--add", "--remove", "--", *handover.conflicted])
+        # Someone who pastes all the steps at once must not commit the markers. No path is named,
+        # since one that is not UTF-8 cannot be spelt here.
+        yield "! git diff-index --cached -p HEAD | grep '^+<<<<<<<'"
     credit = {"author": handover.author, "date": handover.date}
     options = [f"--{name}={value}" for name, value in credit.items() if value]
     message = ["--cleanup=whitespace", "-F", str(out / handover.message_file)]

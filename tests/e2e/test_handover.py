@@ -1,5 +1,6 @@
 """A person who is needed gets commands that continue the work. These tests run them."""
 
+import os
 import shlex
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 
 from support import flawed
 from support.cli import Cli
+from support.fixes import conflicting_fix
 from support.repos import GIT_ENV
 
 RESOLVE = f"grep -q '^<<<<<<<' {flawed.SOURCE} && printf %s \"$RESOLVED\" > {flawed.SOURCE}"
@@ -54,11 +56,12 @@ def test_a_series_that_conflicts_in_the_middle(cli, repo):
 
 
 def test_pasting_all_the_steps_commits_no_markers(cli, repo):
-    fix = flawed.conflicting(repo)
+    name = os.fsdecode(b"caf\xe9.c")  # which no step can spell
+    fix = conflicting_fix(repo, path=name)
     head = repo.head
     with pytest.raises(subprocess.CalledProcessError):
         follow(cli.backport(repo, fix, "--no-rules").result, by_hand="true")
-    assert repo.head == head and b"<<<<<<<" in repo.read(flawed.SOURCE)
+    assert repo.head == head and b"<<<<<<<" in repo.read(name)
 
 
 def test_work_for_a_new_branch_leaves_the_checkout_alone(cli, repo):
