@@ -34,9 +34,9 @@ trap 'docker compose down --volumes --remove-orphans; echo "::$resume::"' EXIT
 
 status=0
 docker compose run --no-TTY --name "$name" orchestrator "${options[@]}" || status=$?
-docker compose logs --no-log-prefix executor >"$scratch/audit.jsonl"
-docker cp "$name:/out" "$scratch/out" || mkdir "$scratch/out"
-mv "$scratch/audit.jsonl" "$scratch/out/"
+mkdir "$scratch/out"
+docker cp "$name:/out/." "$scratch/out" || true # there is no container if the executor did not start
+docker compose logs --no-log-prefix executor >"$scratch/out/audit.jsonl" 2>&1
 
 verdict=failed
 [[ ! -f $scratch/out/result.json ]] || verdict=$(jq -r .status "$scratch/out/result.json")

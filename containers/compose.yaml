@@ -3,7 +3,7 @@
 #
 #   export SOURCE=/src/expat SOURCE_OWNER=$(id -u):$(id -g)
 #   docker compose run --name backport orchestrator --fix 5c1a3164
-#   docker cp backport:/out out
+#   docker cp backport:/out/. out
 #   docker compose down --volumes --remove-orphans
 name: backporter
 

@@ -143,6 +143,11 @@ class Calls(RuleBasedStateMachine):
         self.teardown()
         self.open(conflicts)
 
+    @rule(text=texts, build_last=st.booleans())
+    def edit_and_claim_done(self, text, build_last):
+        self.edit_and_record("a.txt", text, build_first=not build_last)
+        self.claim_done(build_last, conflicts=False)
+
     @invariant()
     def nothing_outside_the_scope_has_changed(self):
         assert set(self.objects.diff(self.base_tree, self.job.receipts[-1].tree)) <= set(SCOPE)
@@ -169,7 +174,7 @@ class World:
 def test_scope_and_evidence_hold_after_every_call(tmp_path):
     with contextlib.ExitStack() as stack:
         world = World(tmp_path, stack)
-        quick = settings(max_examples=10, stateful_step_count=15)
+        quick = settings(max_examples=10, stateful_step_count=12)
         run_state_machine_as_test(lambda: Calls(world), settings=quick)
     # Or the sequences never came near what they are meant to try.
     assert all(world.seen[kind] for kind in ("done", "unbuilt", Code.OUT_OF_SCOPE)), world.seen
