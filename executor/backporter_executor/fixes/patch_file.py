@@ -10,6 +10,8 @@ from backporter_executor.fixes.unified import parse_diff
 from backporter_executor.git.store import MAX_FILE_BYTES, Store
 
 _DIFFSTAT_LINE = re.compile(r"(?m)^ \S.* \| +(\d+|Bin)\b")
+_CRLF_HEADER = re.compile(rb"(?m)^(?:diff --git |@@ -\d|Subject: ).*\r\n")
+_LF_HEADER = re.compile(rb"(?m)^(?:diff --git |\+\+\+ ).*[^\r\n]\n")
 _SIGNATURE = re.compile(rb"(?m)^-- ?\n.*\s*\Z")
 
 
@@ -38,11 +40,10 @@ def _as_written(data: bytes) -> bytes:
         except UnicodeError:
             raise bad_patch("the patch begins as UTF-16, and is cut off or damaged") from None
     data = data.removeprefix(codecs.BOM_UTF8)
-    if re.search(rb"(?m)^(?:diff --git .*|@@ -\d.*|Subject: .*)\r\n", data) and not re.search(
-        rb"(?m)^(?:diff --git |\+\+\+ ).*[^\r\n]\n", data
-    ):
-        return data.replace(b"\r\n", b"\n")
-    return data
+    if b"\n" not in data:
+        return data.replace(b"\r", b"\n")
+    is_crlf = _CRLF_HEADER.search(data) and not _LF_HEADER.search(data)
+    return data.replace(b"\r\n", b"\n") if is_crlf else data
 
 
 def _check_is_whole(message: Message, diffs: list[FileDiff]) -> None:

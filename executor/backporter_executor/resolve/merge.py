@@ -55,7 +55,7 @@ def merge(store: Store, versions: Versions) -> list[Piece]:
 def _merge_commits(store: Store, ours: str, theirs: str) -> list[bytes]:
     git = replace(store.git, settings=_SETTINGS)
     tree = git.run("merge-tree", "--write-tree", ours, theirs, ok=(0, 1)).text.partition("\n")[0]
-    return split_lines(git.run("cat-file", "blob", f"{tree}:file").data)
+    return split_lines(store.file(tree, "file") or b"")
 
 
 def regions_of(pieces: Sequence[Piece]) -> list[Sides]:

@@ -60,6 +60,7 @@ FORMS = {
     "show with a diffstat": lambda repo: repo.raw("show", "--stat", "-p", "--format=fuller"),
     "attached": lambda repo: mail_of(repo, "-1", "--attach"),
     "CRLF": lambda repo: mail_of(repo).replace(b"\n", b"\r\n"),
+    "CR": lambda repo: mail_of(repo).replace(b"\n", b"\r"),
     "BOM": lambda repo: codecs.BOM_UTF8 + mail_of(repo),
     "UTF-16": lambda repo: mail_of(repo).decode().replace("\n", "\r\n").encode("utf-16"),
     "blank lines around": lambda repo: b"\n\n" + mail_of(repo) + b"\n\n",

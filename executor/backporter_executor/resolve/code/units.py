@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backporter_executor.resolve.code import cutting
-from backporter_executor.syntax.source import parse
+from backporter_executor.syntax.source import Source
 
 _INDENT = re.compile(r"[ \t]*")
 OPEN, CLOSE = ("{",), ("}",)
@@ -39,9 +39,9 @@ class Unit(NamedTuple):
 class Code:
     """Text has one character for each byte. What lies between tokens, comments too, is a gap."""
 
-    def __init__(self, path: str, data: bytes) -> None:
-        self.source = parse(path, data)
-        self.text = data.decode("latin-1")
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.data.decode("latin-1")
         self.tokens = self.source.tokens
         self.is_c = self.source.language in ("c", "cpp")
         self.is_python = self.source.language == "python"

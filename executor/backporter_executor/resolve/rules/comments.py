@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.resolve.markers import Sides
 from backporter_executor.resolve.merge import Piece, regions_of, side_of
-from backporter_executor.syntax.source import Source, parse
+from backporter_executor.syntax.source import Source, excerpts, parse
 
 RULE = "comments"
 MESSAGE = "left out a change to comments or layout alone, as those lines differ here"
@@ -36,7 +36,9 @@ def leave_out(path: str, pieces: Sequence[Piece], whole: Sequence[bytes] | None)
         return list(lines if _same_code(path, lines, whole) else whole)
     if not regions:
         return list(pieces)
-    before, after = (_code_by_region(path, pieces, side) for side in ("base", "theirs"))
+    sides = [side_of(pieces, side) for side in ("base", "theirs")]
+    sources = excerpts([parse(path, b"".join(lines)) for lines, _ in sides])
+    before, after = (_code_by_region(one, *side) for one, side in zip(sources, sides, strict=True))
     kept: list[Piece] = []
     for n, piece in enumerate(pieces):
         if isinstance(piece, Sides) and before[n] == after[n] and not _tidies_other_code(piece):
@@ -48,7 +50,10 @@ def leave_out(path: str, pieces: Sequence[Piece], whole: Sequence[bytes] | None)
 
 def _same_code(path: str, one: Sequence[bytes], other: Sequence[bytes]) -> bool:
     """Whether two versions of a file differ in comments and layout alone."""
-    return one == other or _code(parse(path, b"".join(one))) == _code(parse(path, b"".join(other)))
+    if one == other:
+        return True
+    first, second = excerpts([parse(path, b"".join(lines)) for lines in (one, other)])
+    return _code(first) == _code(second)
 
 
 def _tidies_other_code(sides: Sides) -> bool:
@@ -68,9 +73,9 @@ def _code(source: Source) -> object:
     return statements, [t.text for t in source.tokens if source.language in ("c", "cpp")]
 
 
-def _code_by_region(path: str, pieces: Sequence[Piece], side: str) -> dict[int, object]:
-    lines, spans = side_of(pieces, side)
-    source = parse(path, b"".join(lines))
+def _code_by_region(
+    source: Source, lines: Sequence[bytes], spans: dict[int, range]
+) -> dict[int, object]:
     found: dict[int, object] = {}
     for n, span in spans.items():
         # A string may begin on an earlier line.

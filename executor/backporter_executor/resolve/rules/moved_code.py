@@ -33,8 +33,7 @@ def divide(
     """What stays with the file of `task`, if anything, and a task for each other file."""
     hunks = _hunks(store, edit)
     path = task.change.path
-    here = locate(hunks, split_lines(store.file(tree, path) or b""))
-    lost = [hunk for hunk, site in zip(hunks, here, strict=True) if site.worth < _LEAST_LIKENESS]
+    lost = _lost(hunks, store.file(tree, path) or b"")
     if not (homes := _find_homes(store, tree, upstream_tree, path, lost)):
         return task, []
     if not task.stable and len(only := set(homes.values())) == 1:
@@ -65,6 +64,16 @@ def _hunks(store: Store, edit: FileEdit) -> Sequence[Hunk]:
         return []
     old, new = (store.read(side.oid) for side in sides)
     return [] if is_binary(old) else hunks_between(split_lines(old), split_lines(new))
+
+
+def _lost(hunks: Sequence[Hunk], stable: bytes) -> list[Hunk]:
+    """The hunks of which the stable file has neither the function nor the lines."""
+    names = (re.search(rb"\w+(?= ?\()", hunk.heading.encode()) for hunk in hunks)
+    homeless = [
+        h for h, name in zip(hunks, names, strict=True) if not name or name[0] not in stable
+    ]
+    sites = locate(homeless, split_lines(stable)) if homeless else []
+    return [h for h, site in zip(homeless, sites, strict=True) if site.worth < _LEAST_LIKENESS]
 
 
 def _with_only(store: Store, edit: FileEdit, hunks: Sequence[Hunk]) -> FileEdit:

@@ -14,7 +14,7 @@ from backporter_executor.resolve.model import Adaptation, Suggestion
 from backporter_executor.resolve.rules import comments, neighbours
 from backporter_executor.resolve.rules.code_edits import Placed, Reason, place_edits
 from backporter_executor.resolve.spans import cut, differences
-from backporter_executor.syntax.source import MAX_SOURCE_BYTES
+from backporter_executor.syntax.source import MAX_SOURCE_BYTES, excerpts, parse
 from backporter_executor.textfile import split_lines, view
 
 _LINES_NAMED = 5
@@ -33,7 +33,7 @@ def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequenc
     contents = [b"".join(side) for side in (versions.old, versions.new, versions.stable)]
     if max(map(len, contents)) > MAX_SOURCE_BYTES:
         return Text(pieces)
-    old, new, stable = (Code(path, content) for content in contents)
+    old, new, stable = map(Code, excerpts([parse(path, content) for content in contents]))
 
     def applied(edits: Sequence[Placed]) -> Versions:
         """The versions in which these edits are no longer a difference."""

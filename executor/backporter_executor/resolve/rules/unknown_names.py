@@ -65,7 +65,7 @@ def _files(store: Store, changes: Sequence[Change], before: str, after: str) -> 
             if entries[0] != entries[1]:
                 upstreams = tuple(Upstream.read(store, c) for c in changes if c.new_path == path)
                 sources = [read_source(store, path, entry) for entry in entries]
-                yield Stable(sources[0], sources[1], upstreams)
+                yield Stable.narrowed(sources[0], sources[1], upstreams)
         except UnreadableError:
             continue
 
