@@ -5,7 +5,6 @@ preflight, open, and the shortest path from a conflict to an accepted result.
 """
 
 import json
-import resource
 import sys
 import time
 from pathlib import Path
@@ -47,5 +46,4 @@ for line in sys.stdin:
         reply = {"seconds": time.perf_counter() - start}
     except RuntimeError as error:
         reply = {"error": str(error)}
-    peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps({**reply, "peak_mb": peak_kb / 1024}), flush=True)
+    print(json.dumps(reply), flush=True)

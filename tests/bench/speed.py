@@ -7,6 +7,7 @@ open and backport steps. The first round only warms caches. `make bench` runs th
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -33,14 +34,14 @@ DONE = {"status": "done", "reason": "resolved"}
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
 
-def target_file(check):
-    lines = [f"static int value_{n} = {n}; /* filler */\n" for n in range(2000)]
+def target_file(check, serial):
+    lines = [f"static int value_{n} = {n + serial}; /* filler */\n" for n in range(2000)]
     lines[1000] = f"int check(int n) {{ return {check}; }}\n"
     return {TARGET: "".join(lines)}
 
 
 def make_tree(path, files):
-    """A packed checkout of `files` small files, on a stable branch. Returns it and the fix."""
+    """A packed checkout of `files` small files, the target among them."""
     repo = Repo.create(path)
     repo.git("config", "gc.auto", "0")
     stream = ["commit refs/heads/main\ncommitter Bench <bench@project.test> 0 +0000\ndata 0\n"]
@@ -49,8 +50,8 @@ def make_tree(path, files):
         stream.append(f"M 100644 inline {name}\ndata {len(text)}\n{text}")
     repo.git("fast-import", "--quiet", stdin="".join(stream).encode())
     repo.git("reset", "-q", "--hard")
-    fix = repo.diverge(*map(target_file, ("n", "n < 64 ? n : 0", "n + 1")))
-    return repo, fix
+    repo.commit(target_file("0", 0))
+    return repo
 
 
 def peak_mb(pid):
@@ -59,7 +60,7 @@ def peak_mb(pid):
 
 
 def timed_process(command, env):
-    """Its seconds, and the peak memory of the largest process in its tree."""
+    """Its seconds, and the peak memory of the largest process in its tree, or ours if more."""
     start = time.perf_counter()
     process = subprocess.Popen(
         command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -74,8 +75,7 @@ def timed_process(command, env):
 class Contest:
     def __init__(self, stack, scratch, files, peer_bin):
         self.scratch = scratch
-        self.repo, self.fix = make_tree(scratch / "tree", files)
-        self.stable = self.repo.head
+        self.repo, self.serials = make_tree(scratch / "tree", files), itertools.count(1)
         (scratch / "agent").mkdir()
         (scratch / "devtool").write_text("#!/bin/sh\necho built\n")
         (scratch / "devtool").chmod(0o755)
@@ -103,17 +103,25 @@ class Contest:
     def peer(self):
         folders = {"work": str(self.repo.path), "agent_dir": str(self.scratch / "agent")}
         task = {**folders, "fix": self.fix, "path": TARGET, "resolution": RESOLUTION}
-        return exchange(self.peer_process, task)
+        return exchange(self.peer_process, task) | {"peak_mb": peak_mb(self.peer_process.pid)}
 
     def whole_run(self):
         with ModelServer([call("resolve_conflicts", **RESOLVE), call("finish", **DONE)]) as model:
             words = ["run", "--repo", self.repo.path, "--fix", self.fix, "--build", "echo built"]
             return timed_process([BIN / "backporter", *words, *model.flags], self.env)
 
+    def commit(self, check, serial):
+        self.repo.write(target_file(check, serial))
+        self.repo.git("commit", "-q", "-m", "Change the check", TARGET)
+        return self.repo.head
+
     def play(self, contestant):
-        """Each starts from the same checkout, with an index that Git need not read files for."""
-        self.repo.git("reset", "-q", "--hard", self.stable)
-        time.sleep(1.1)
+        """Each play has a new file, so that nothing parsed in an earlier one is of use."""
+        serial = next(self.serials)
+        base, self.fix = self.commit("n", serial), self.commit("n < 64 ? n : 0", serial)
+        self.repo.git("reset", "-q", "--hard", base)
+        self.commit("n + 1", serial)
+        time.sleep(1.1)  # or Git takes the new file for racily clean, and reads it each time
         self.repo.git("update-index", "--really-refresh", "--force-write-index")
         sample = contestant()
         assert "error" in sample or RESOLUTION.encode() in self.repo.read(TARGET)
