@@ -22,9 +22,9 @@ class SavedForm:
     @classmethod
     def of(cls, file: TextFile) -> Self:
         ends_bare = bool(file.lines) and not file.lines[-1].endswith(b"\n")
-        crlf = sum(line.endswith(b"\r\n") for line in file.lines)
-        newline = b"\r\n" if 2 * crlf > len(file.lines) - ends_bare else b"\n"
-        return cls(file.bom, newline, file.encoding, ends_bare)
+        data = b"".join(file.lines)
+        newline = b"\r\n" if 2 * data.count(b"\r\n") > data.count(b"\n") else b"\n"
+        return cls(file.bom, newline, "utf-8" if data.isascii() else file.encoding, ends_bare)
 
     def merged(self, old: "SavedForm", new: "SavedForm") -> "SavedForm":
         """This form, but for what upstream changes between `old` and `new`."""

@@ -180,3 +180,9 @@ def test_split_strings_and_bracketed_returns_are_layout(either):
     assert either.text(either.file(old, new, stable)) == text('"too long"', "n").replace(
         "warn", "fail"
     )
+
+
+def test_brackets_that_the_fix_itself_removes_are_removed(commit):
+    old = "int f(int n)\n{\n  start(n, 1);\n  finish(n, 2);\n  return (n);\n}\n"
+    new = old.replace("(n);", "n;")
+    assert commit.text(commit.file(old, new, old.replace("  ", "\t"))) == new.replace("  ", "\t")

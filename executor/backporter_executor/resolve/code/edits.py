@@ -8,7 +8,7 @@ from backporter_executor.resolve.spans import Edit, cut, differences
 
 def code_edits(old: Code, new: Code) -> list[Edit]:
     """A unit that moves to another indentation is part of an edit; a changed comment is not."""
-    before, after = _indented_keys(old), _indented_keys(new)
+    before, after = _indented_words(old), _indented_words(new)
     edits = differences(before, after)
     settled: list[Edit] = []
     for n, edit in enumerate(edits):
@@ -19,17 +19,19 @@ def code_edits(old: Code, new: Code) -> list[Edit]:
         if settled and settled[-1].removed.stop == edit.removed.start:
             edit = joined(settled.pop(), edit)
         settled.append(edit)
-    if old.is_c:
-        return [e for e in settled if cut(old.keys, e.removed) != cut(new.keys, e.added)]
-    return settled
+    return [e for e in settled if not (old.is_c and _words(old, e.removed) == _words(new, e.added))]
 
 
 def joined(first: Edit, last: Edit) -> Edit:
     return Edit(*(range(a.start, b.stop) for a, b in zip(first, last, strict=True)))
 
 
-def _indented_keys(code: Code) -> list[tuple[object, ...]]:
-    return [(code.width(n), key) for n, key in enumerate(code.keys)]
+def _words(code: Code, span: range) -> list[tuple[str, ...]]:
+    return [unit.words for unit in cut(code.units, span)]
+
+
+def _indented_words(code: Code) -> list[tuple[object, ...]]:
+    return [(code.width(n), unit.words) for n, unit in enumerate(code.units)]
 
 
 def _slides(

@@ -22,6 +22,7 @@ from backporter_executor.textfile import is_binary, split_lines
 RULE = "moved-code"
 
 _PROBES = 4  # for each hunk
+_PLAIN_LINES = 12  # of each hunk, looked for as they are before any costlier search
 _MAX_FILES = 6
 _LEAST_LIKENESS = 0.6
 _LEAST_LEAD = 0.15
@@ -68,12 +69,15 @@ def _hunks(store: Store, edit: FileEdit) -> Sequence[Hunk]:
 
 def _lost(hunks: Sequence[Hunk], stable: bytes) -> list[Hunk]:
     """The hunks of which the stable file has neither the function nor the lines."""
-    names = (re.search(rb"\w+(?= ?\()", hunk.heading.encode()) for hunk in hunks)
-    homeless = [
-        h for h, name in zip(hunks, names, strict=True) if not name or name[0] not in stable
-    ]
+    homeless = [hunk for hunk in hunks if not _is_plainly_in(hunk, stable)]
     sites = locate(homeless, split_lines(stable)) if homeless else []
     return [h for h, site in zip(homeless, sites, strict=True) if site.worth < _LEAST_LIKENESS]
+
+
+def _is_plainly_in(hunk: Hunk, stable: bytes) -> bool:
+    function = re.search(rb"\w+(?= ?\()", hunk.heading.encode())
+    found = [line in stable for line in map(bytes.strip, hunk.old[:_PLAIN_LINES]) if len(line) > 8]
+    return bool(function and function[0] in stable) or 3 * sum(found) > 2 * len(found)
 
 
 def _with_only(store: Store, edit: FileEdit, hunks: Sequence[Hunk]) -> FileEdit:
