@@ -81,9 +81,9 @@ class _Carrier:
                 return
             task, merged = rest, merged if rest is task else self._merge(rest)
         is_absent = self._placer.lacks_folder(edit.new_path) if edit.is_added else not stable
-        if self._layout.is_release_archive and (is_outside or is_absent):
+        if is_outside or (is_absent and self._layout.is_release_archive):
             self._tasks.append(task)
-            message = "left out, as the release does not ship this file"
+            message = "left out, as the stable tree does not ship this file"
             self._placing_notes.append(Adaptation("not-shipped", new_path, message))
         else:
             self._record(task, merged)
@@ -119,10 +119,8 @@ class _Carrier:
     def _record(self, task: Task, merged: Merged) -> None:
         path, new_path = task.change.path, task.change.new_path
         self._tasks.append(task)
-        is_taken = new_path != path and self._entry(self._tree, new_path) not in (
-            None,
-            merged.entry,
-        )
+        occupant = self._entry(self._tree, new_path)
+        is_taken = new_path != path and occupant not in (None, merged.entry)
         is_stuck = bool(merged.conflict and merged.conflict.kind == "unmergeable")
         if is_taken or is_stuck or not self._set({path: None, new_path: merged.entry}):
             merged = unmerged(task, "unmergeable")

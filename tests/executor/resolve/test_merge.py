@@ -191,3 +191,11 @@ def test_a_given_path_comes_before_any_search(either):
     layout = Layout(path_map=(("x.c", "b.c"),))
     carried = either({"x.c": OLD}, {"x.c": NEW}, {"x.c": OLD, "b.c": STABLE}, layout=layout)
     assert carried.tree == either.tree({"x.c": OLD, "b.c": MERGED})
+
+
+def test_a_file_outside_the_folder_never_touches_its_stable_namesake(commit):
+    base = {"pkg/lib/x.c": OLD, "README.md": "top\n", "NEWS": "top\n"}
+    changes = {"pkg/lib/x.c": NEW, "README.md": "changed\n", "NEWS": None, "Makefile": "new\n"}
+    stable = {"lib/x.c": OLD, "README.md": "ours\n", "NEWS": "ours\n", "Makefile": "ours\n"}
+    carried = commit(base, changes, stable, layout=Layout(strip_prefix="pkg"))
+    assert carried.tree == commit.tree(stable | {"lib/x.c": NEW})

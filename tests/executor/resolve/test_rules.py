@@ -247,3 +247,9 @@ def test_a_standard_type_takes_the_older_name_but_a_library_function_does_not(co
     fix = "    status = finish", "    size = (uint32_t)strncpy(job, 0, 0);\n    status = finish"
     stable = changed(old, ("uint32_t", "uint32"), ("strncpy", "str_copy"))
     assert "(uint32)strncpy(" in commit.read(commit.file(old, changed(old, fix), stable)).decode()
+
+
+def test_half_of_an_if_has_an_order(commit):
+    text = '#include "job.h"\n#include "log.h"\n{}#include "net.h"\n#include "tls.h"\n{}'.format
+    stable = text("#include <ours.h>\n", "")
+    assert commit.file(text("", ""), text("#ifdef NETWORK\n", "#endif\n"), stable).conflicts

@@ -26,8 +26,10 @@ def allows(pairing: Pairing, new: Code, edit: Edit, between: range) -> bool:
         )
     if pairing.old.function_of(edit.removed):
         return all(map(_is_plain_variable, (*added, *ours)))
-    # The items of an enum or a table take their values from their order.
-    return not between or new.units[edit.added[-1]].words[-1] != ","
+    # The items of an enum or a table take their values from their order, and half of a block or
+    # of an #if would take the stable units in or leave them out.
+    is_whole = new.enclosing(edit.added.start) == new.enclosing(edit.added.stop)
+    return not between or (is_whole and added[-1].words[-1] != ",")
 
 
 def choose(new: Code, edit: Edit, spots: Sequence[range]) -> range:
