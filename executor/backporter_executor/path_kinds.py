@@ -5,6 +5,7 @@ the docs is only a remark.
 """
 
 import re
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -43,6 +44,7 @@ _BUILD_TEXT = re.compile(r"cmakelists\.txt|meson_options\.txt|(requirements|cons
 _BARE_BUILD_NAME = re.compile(r"(gnu)?makefile|configure|kconfig|build|sconscript|dockerfile")
 
 
+@lru_cache(maxsize=4096)
 def kind_of(path: str) -> PathKind:
     lower = path.lower()
     name = PurePosixPath(lower).name

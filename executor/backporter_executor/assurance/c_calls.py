@@ -1,6 +1,7 @@
 """Calls in C that do not fit the stable tree's declaration of what they call."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import pairwise
 
 from backporter_executor.assurance.lookup import Lack, Lookup, added_items, is_header
@@ -18,11 +19,12 @@ _List = list[tuple[str, ...]]  # of arguments or parameters
 def misfit_calls(lookup: Lookup, stable: Stable) -> Iterator[tuple[Source, Lack]]:
     """New calls to old functions, and old calls, in any file, to functions that the fix changes."""
     source = stable.after
+    counts_for = cache(partial(_counts_for, lookup, stable))
     for _, _, item in added_items(stable):
         own = declared("c", item.words)
         for name, arguments in _lists(item.words):
             if name not in own:
-                counts = _counts_for(lookup, stable, name, len(arguments))
+                counts = counts_for(name, len(arguments))
                 if not _fits(arguments, counts):
                     yield source, _misfit(name, item.line, arguments, counts)
             elif (before := _counts(stable.before, name)) and before != _counts(source, name):
