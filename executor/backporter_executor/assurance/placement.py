@@ -99,10 +99,10 @@ def _why_unanchored(upstream: Upstream, match: Correspondence, at: int) -> str |
 
 def _is_beside_a_stock_comment(upstream: Upstream, old: Sequence[Item], at: int) -> bool:
     """Whether the context after an insertion, such as `/**`, could lead in to any statement."""
-    if not 0 < at < len(old) or old[at].is_known:
+    if not 0 < at < len(old) or old[at].is_known or not old[at - 1].is_known:
         return False
     source, line = upstream.old, old[at - 1].line
-    end = next((end for start, end in upstream.change.known_lines or () if start < line <= end), 0)
+    end = next((end for _, end in upstream.change.known_lines or () if line <= end), 0)
     cut = next((each for each in source.comments if line < each.line <= end < each.end_line), None)
     if cut is None:
         return False
@@ -144,10 +144,11 @@ def _heading(upstream: Upstream, item: Item) -> _Heading | None:
     """None where a patch's heading says nothing: it names a definition that starts further up."""
     change = upstream.change
     for (start, end), heading in zip(change.known_lines or (), change.headings, strict=False):
-        if start < item.line <= end:
+        if item.is_known and item.line <= end:  # it may start before the hunk
             heads = [head for head in _heads_around(upstream.old, item.line) if head.line <= start]
             if heads and (name := _defined_in(heading, upstream.old)):
                 return _Heading(name, any(name in head.words for head in heads))
+            break
     return None
 
 

@@ -291,11 +291,11 @@ def test_of_a_patch_only_its_own_lines_show_the_place(judge):
     assert judge.codes(*versions, known_lines=((8, 12),), headings=("",)) == {"UNSURE_PLACE"}
 
 
-@pytest.mark.parametrize(("shown", "codes"), [(3, {"UNSURE_PLACE"}), (4, set())])
+@pytest.mark.parametrize(("shown", "codes"), [(4, {"UNSURE_PLACE"}), (5, set())])
 def test_the_start_of_a_stock_comment_is_no_place(judge, shown, codes):
-    old = "int a(void);\n/**\n * @function\n * B.\n */\nint b(void);\n/**\n * @function\n */\n"
+    old = "int\na(void);\n/**\n * @function\n * B.\n */\nint b(void);\n/**\n * @function\n */\n"
     new = old.replace("a(void);\n", "a(void);\nint c;\n")
-    assert judge.codes(old, new, old, new, known_lines=((0, shown),), headings=("",)) == codes
+    assert judge.codes(old, new, old, new, known_lines=((1, shown),), headings=("",)) == codes
 
 
 def test_a_hunk_alone_does_not_show_that_another_file_is_upstreams(judge):
