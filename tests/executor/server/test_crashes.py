@@ -11,7 +11,7 @@ from backporter_api import Code
 from backporter_api.v1 import executor_pb2 as pb
 from support.executor import finish
 from support.repos import Repo
-from support.serve import Server, processes_with, refused, wait_until
+from support.serve import PATIENCE, Server, processes_with, refused, wait_until
 
 pytestmark = pytest.mark.xdist_group("crashes")
 
@@ -29,7 +29,7 @@ eval "$plan"
 """
 # "Inside" is Git dying too, as when a container is killed, and leaves what Git would leave.
 POINTS = {
-    "before copying objects": ("pack-objects", "die"),
+    "before copying objects": ("unpack-objects", "die"),
     "after copying objects": ("unpack-objects", 'real "$@"; die'),
     "inside moving the ref": ("update-ref", "echo $6 > .git/$5.lock; : > .git/HEAD.lock; die"),
     "after moving the ref": ("update-ref", 'real "$@"; die'),
@@ -77,7 +77,7 @@ def crash_in_finish(server, job, command, plan):
     (server.folder / f"plan-{command}").write_text(plan)
     with refused(Code.UNAVAILABLE):
         job.call("finish", {"status": "done", "reason": ""}, request_id="end")
-    server.process.wait()
+    server.process.wait(PATIENCE)
 
 
 def repeat_finish(server, job):
@@ -166,9 +166,9 @@ def test_no_answered_step_is_lost_and_none_runs_twice(server, repo, pool):
 
 
 def test_a_clients_very_first_call_is_also_sent_again(server, repo, pool):
-    (server.folder / "plan-rev-parse").write_text("sleep 0.5; die")
+    (server.folder / "plan-ls-files").write_text("sleep 0.5; die")
     opening = pool.submit(server.client().open_job, "w", [repo.fix])
-    server.process.wait()
+    server.process.wait(PATIENCE)
     server.start()
     assert opening.result().apply_fixes().need == pb.NEED_NOTHING
 

@@ -12,7 +12,7 @@ from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.cli import main
 from support import flawed
 from support.executor import finish
-from support.serve import Server, processes_with, refused, wait_until
+from support.serve import PATIENCE, Server, processes_with, refused, wait_until
 
 
 class Link:
@@ -127,7 +127,7 @@ def test_sigterm_lets_a_running_call_finish_and_keeps_the_job(server, pool, repo
 
         server.release()
         assert building.result().need == pb.NEED_NOTHING
-        assert server.process.wait() == 0 and server.events("stopped")
+        assert server.process.wait(PATIENCE) == 0 and server.events("stopped")
         finishing = pool.submit(finish, job)
         server.start()
         assert finishing.result()["outcome"]["commit"] == repo.head
@@ -143,7 +143,7 @@ def test_a_check_that_outlasts_the_drain_is_run_by_the_next_executor(server, poo
         wait_until(lambda: server.events("draining"))
         if second_signal:
             server.process.send_signal(signal.SIGINT)
-        assert server.process.wait() == 0 and not server.builds()
+        assert server.process.wait(PATIENCE) == 0 and not server.builds()
         server.release()
         server.start()
         assert building.result().need == pb.NEED_NOTHING
