@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from backporter_executor.assurance.disguises import disguises
 from backporter_executor.assurance.edits import judge_edits
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.names import missing_names
@@ -42,6 +43,7 @@ def compare(
     findings += [
         found for stable in stables for each in stable.upstreams for found in _unsure(each)
     ]
+    findings += [found for stable in stables for found in disguises(stable)]
     findings += missing_names(store, before_tree, after_tree, stables)
     return sorted(set(findings), key=lambda f: (not f.about_code, f.path, f.line, f.message))
 
