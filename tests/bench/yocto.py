@@ -14,12 +14,13 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.repos import Repo
-from support.yocto import CVE, REAL, RECIPE, RECIPES, Yocto
+from support.yocto import COPYING, CVE, FLAWS, MAKEFILE, REAL, RECIPE, RECIPES, SOURCE, Yocto
 
 NAME = "tiny-native"
 TOOLS = ("bitbake", "devtool", "bitbake-getvar", "bitbake-layers", "recipetool")
@@ -27,12 +28,15 @@ LEAST_RATIO, MOST_CALLS = 2, 6
 
 
 def new_build(root):
-    """The peer cannot export a variant of a recipe, so here the recipe itself is native."""
+    """The peer's easiest case: a native recipe, whose tarball has upstream's layout."""
     yocto = Yocto(root)
     text = yocto.layer.read(RECIPE).decode().replace('BBCLASSEXTEND = "native"', "inherit native")
     yocto.layer.commit({RECIPE: None, f"{RECIPES}/{NAME}_1.0.bb": text})
-    fix = yocto.fix()
-    yocto.upstream.git("clone", "-q", "--mirror", ".", root / "bare" / f"{NAME}.git")
+    upstream, (line, guard) = Repo.create(root / "flat"), FLAWS["divide"]
+    upstream.commit({"COPYING": COPYING, "Makefile": MAKEFILE, "lib/tiny.c": SOURCE})
+    upstream.git("tag", "v1.0")
+    fix = upstream.commit({"lib/tiny.c": SOURCE.replace(line, guard + line)}, "Guard divide()")
+    upstream.git("clone", "-q", "--mirror", ".", root / "bare" / f"{NAME}.git")
     details = [
         {"hash": fix, "url": f"https://project.test/tiny/tiny/commit/{fix}", "source": "osv"}
     ]
@@ -48,7 +52,7 @@ def note_calls(pid, calls):
     with contextlib.suppress(OSError):
         words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
         if len(words) > 1 and "python" in words[0] and Path(words[1]).name in TOOLS:
-            calls.add(pid)
+            calls[pid] += 1
             return
         for task in Path(f"/proc/{pid}/task").iterdir():
             for child in (task / "children").read_text().split():
@@ -58,7 +62,7 @@ def note_calls(pid, calls):
 def measure(command):
     with tempfile.TemporaryDirectory() as folder:
         yocto = new_build(Path(folder))
-        before, calls, started = yocto.layer.head, set(), time.monotonic()
+        before, calls, started = yocto.layer.head, Counter(), time.monotonic()
         inputs = "--cve-id", CVE, "--cve-info", f"{folder}/info.json"
         places = "--mirror-dir", f"{folder}/bare", "--meta-layer", yocto.layer.path
         process, output = yocto.start_as_user(*command, *inputs, *places), []
@@ -70,8 +74,10 @@ def measure(command):
         seconds = time.monotonic() - started
         added = yocto.layer.git("diff", before, "HEAD")
         if process.returncode or "if (parts == 0)" not in added:
-            sys.exit(f"{command[0]} made no layer commit with the fix:\n{output[0]}")
-    return seconds, len(calls)
+            output += map(Path.read_text, yocto.build.glob("workspace/logs/*.log"))
+            sys.exit(f"{command[0]} made no layer commit with the fix:\n" + "\n".join(output))
+    # A server bears its client's name for the moment in which it detaches.
+    return seconds, sum(samples > 3 for samples in calls.values())
 
 
 def main():

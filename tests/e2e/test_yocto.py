@@ -26,6 +26,11 @@ def words(yocto, fix, *more):
     return ["run", *recipe, "--fix", fix, "--json", *more]
 
 
+def wait_for_the_proof(yocto, process):
+    landed = yocto.layer.path / RECIPES / "files" / f"{CVE}.patch"
+    wait_until(lambda: landed.exists() or process.poll() is not None)
+
+
 def test_a_model_resolves_a_conflict(yocto, cli):
     line, _ = FLAWS["divide"]
     rounded = patch(line, "    share += (total + 1) / parts;\n")
@@ -77,8 +82,10 @@ def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
 def test_ctrl_c_during_the_proof_takes_the_commit_back(yocto, cli):
     yocto.pause_proofs()
     fix, before = yocto.fix(), yocto.snapshot()
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # `&` has it ignored
     process = cli.start(*words(yocto, fix, "--no-build"))
-    wait_until(lambda: CVE.encode() in yocto.layer.read(RECIPE) or process.poll() is not None)
+    signal.signal(signal.SIGINT, earlier)
+    wait_for_the_proof(yocto, process)
 
     process.send_signal(signal.SIGINT)
 
@@ -91,7 +98,7 @@ def test_a_remote_executor_that_dies_during_the_proof_ends_it_after_a_restart(yo
     with Server(tmp_path, workspaces={"w": yocto.workspace(build=False)}) as server:
         remote = "--executor", server.address, "--workspace", "w", "--recipe", "tiny-native"
         process = Cli(tmp_path).start("run", *remote, "--cve-id", CVE, "--fix", fix, "--json")
-        wait_until(lambda: CVE.encode() in yocto.layer.read(RECIPE) or process.poll() is not None)
+        wait_for_the_proof(yocto, process)
 
         server.kill()
         flag.unlink()

@@ -53,9 +53,13 @@ INHERIT += "backporter"
 """
 
 # These differ from call to call and change no recipe, so they must not outdate the parse cache.
+_PER_CALL = (
+    *("DL_DIR", "SSTATE_DIR", "SSTATE_MIRRORS"),
+    *("BB_NO_NETWORK", "BB_SRCREV_POLICY", "BB_HASHSERVE_UPSTREAM"),
+)
 _UNHASHED = (
-    *("SSTATE_DIR", "SSTATE_MIRRORS", "BB_NO_NETWORK", "BB_SRCREV_POLICY", "BB_HASHSERVE_UPSTREAM"),
-    *("METADATA_BRANCH", "METADATA_REVISION"),
+    *(name + form for name in _PER_CALL for form in ("", ":forcevariable")),
+    *("METADATA_BRANCH", "METADATA_REVISION", "HOST_USER_UID", "HOST_USER_GID"),
 )
 _UPSTREAM = (
     "${@d.getVar('BACKPORTER_USER_UPSTREAM') if d.getVar('BACKPORTER_USER_HASHSERVE') == 'auto'"

@@ -85,7 +85,7 @@ class RecipeWorkspace:
             if not draft.refusal:
                 self._layer.land(draft)
             try:
-                self._prove(draft, store, store.commit(delivery.commits[-1]).tree, watch)
+                self._prove(draft, store, base.commit, delivery.commits[-1], watch)
             except Exception as error:
                 self._layer.withdraw(draft, error)
                 raise
@@ -134,23 +134,27 @@ class RecipeWorkspace:
         text = message.layer_message(self._recipe.stem, delivery, messages)
         return self._layer.draft(files, text, delivery.committer)
 
-    def _prove(self, draft: LayerCommit, store: Store, tree: str, watch: Watch) -> None:
+    def _prove(self, draft: LayerCommit, store: Store, base: str, tip: str, watch: Watch) -> None:
         """Have the layer's own recipe patch its source: no fuzz, and the tree that was checked."""
         if draft.refusal:
             raise ExecutorError(Code(draft.refusal[0]), draft.refusal[1])
         recipe, log = self._recipe, self._site.job_dir / "proof.log"
         watch.on_output("proving the layer's new patches with do_patch")
-        if self._stage.run_changed(
-            recipe, b"", [f"{recipe.name}:do_patch"], log, watch
-        ).exit_status:
+        patched = self._stage.run_changed(recipe, b"", [f"{recipe.name}:do_patch"], log, watch)
+        if patched.exit_status:
             raise _unproved(f"do_patch fails: {failures.first_error(log)}")
-        if fuzzy := {*failures.fuzzy_patches(recipe.folders["T"] / "log.do_patch")} & {
-            *draft.patches
-        }:
-            raise _unproved(f"{min(fuzzy)} applies only with fuzz")
-        differing = store.diff(tree, snapshot(store, recipe.source))
-        if paths := [path for path in differing if not matches(path, self._site.config.generated)]:
-            raise _unproved(f"do_patch leaves {', '.join(paths[:5])} other than they were checked")
+        for name in failures.fuzzy_patches(recipe.folders["T"] / "log.do_patch"):
+            if name in draft.patches:
+                raise _unproved(f"{name} applies only with fuzz")
+        tree = store.commit(tip).tree
+        fixed = store.diff(store.commit(base).tree, tree)
+        wrong = [
+            path
+            for path in store.diff(tree, snapshot(store, recipe.source))
+            if path in fixed or not matches(path, self._site.config.generated)
+        ]
+        if wrong:
+            raise _unproved(f"do_patch leaves {', '.join(wrong[:5])} other than it was checked")
 
 
 def _refuse_unworkable(recipe: Recipe) -> None:
@@ -168,6 +172,4 @@ def _refuse_unworkable(recipe: Recipe) -> None:
 
 
 def _unproved(problem: str) -> ExecutorError:
-    return ExecutorError(
-        Code.BAD_PATCH, f"the layer is left as it was: with the new patch, {problem}"
-    )
+    return ExecutorError(Code.BAD_PATCH, f"the layer commit was taken back: {problem}")

@@ -140,8 +140,8 @@ def test_a_dependency_is_fetched_and_built_once(yocto, recipes):
 
     assert "backporter: cannot fetch helper-native" in recipes.progress
     assert recipes.progress.count("compiling the helper") == 1
-    parses = [line for line in recipes.progress if line.startswith("Parsing of ")]
-    assert parses and not any("(0 cached" in line for line in parses)
+    loads = [line for line in recipes.progress if line.endswith("entries from dependency cache.")]
+    assert loads and "Loaded 0 entries from dependency cache." not in loads
 
 
 @real_only

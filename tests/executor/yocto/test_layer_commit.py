@@ -150,7 +150,7 @@ def test_an_export_that_do_patch_does_not_bear_out_is_withdrawn(yocto, recipes, 
     yocto.set_recipe(more=more, files={f"{RECIPES}/files/late.patch": late})
     before = yocto.snapshot()
 
-    outcome = recipes.outcome(yocto.fix(), workspace=NO_BUILD)
+    outcome = recipes.outcome(yocto.fix(), workspace={**NO_BUILD, "generated": ["*"]})
 
     assert (outcome.status, outcome.code) == (pb.STATUS_NEEDS_HUMAN, "BAD_PATCH")
     assert problem in outcome.reason.lower()
