@@ -85,7 +85,7 @@ class Recipe:
         if "PAUSE" in data.values and "CVE-" in data["SRC_URI"]:  # see Yocto.pause_proofs
             os.system(re.search(r"os.system\('(.*)'\)", data["PAUSE"])[1])
         self.urls, self.source = data["SRC_URI"].split(), Path(data["S"])
-        self.is_offline = "BB_NO_NETWORK:" in (TOP / "conf/backporter.conf").read_text()
+        self.is_offline = "\nBB_NO_NETWORK:" in (TOP / "conf/backporter.conf").read_text()
         self.downloads = TOP / "downloads" if self.is_offline else Path(data["DL_DIR"])
         self.clone = self.downloads / "git2" / base_name if "git:" in self.urls[0] else None
 
