@@ -143,6 +143,14 @@ def test_removed_code_may_differ_a_little_but_not_in_a_condition(commit):
 OTHER = "".join(f"\nint other{n}(void)\n{{\n    return lookup({n}, TABLE);\n}}\n" for n in range(9))
 
 
+def test_code_that_moved_and_is_worded_otherwise_is_not_removed(commit):
+    new = changed(OLD, (NOTE + COPY, ""))
+    moved = OTHER + changed(GUARDED, ("int run(", "int run_job("))
+    assert not commit.file(GUARDED + OTHER, new + OTHER, moved).conflicts
+    reworded = changed(moved, ('"starting"', '"begin"'))
+    assert commit.file(GUARDED + OTHER, new + OTHER, reworded).conflicts
+
+
 def test_a_function_is_found_wherever_it_stands_and_whatever_its_name(commit):
     for name in ("run", "run_job"):
         stable = OTHER + changed(OLD, ("int run(", f"int {name}("))

@@ -87,7 +87,9 @@ class _Placer:
             reasons = [(neighbours.RULE, neighbours.MESSAGE)]
         draft = Draft(pairing, self._new, edit, place.target, units)
         text = write(draft, self._style if is_restyled else None)
-        is_sure = place.is_sure and drifted.may_remove(pairing, edit.removed, dropped)
+        # Code that has both moved and changed its wording is a guess on top of a guess.
+        may_remove = drifted.may_remove(pairing, edit.removed, dropped) and not (note and dropped)
+        is_sure = place.is_sure and may_remove
         return Placed(edit, place.target, text, reasons, is_sure)
 
     def _sources(self, pairing: Pairing, edit: Edit) -> dict[int, int]:
