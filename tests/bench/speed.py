@@ -123,6 +123,7 @@ class Contest:
         self.commit("n + 1", serial)
         time.sleep(1.1)  # or Git takes the new file for racily clean, and reads it each time
         self.repo.git("update-index", "--really-refresh", "--force-write-index")
+        os.sync()  # or a contestant would pay for writing out what the set-up left
         sample = contestant()
         assert "error" in sample or RESOLUTION.encode() in self.repo.read(TARGET)
         return sample

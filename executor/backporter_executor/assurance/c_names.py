@@ -87,7 +87,7 @@ class _Scope:
             items = (Item(s.words, s.depth, s.line) for s in source.statements if name in s.words)
             if any(self._declares(i, name) and name not in _promised(source, i) for i in items):
                 return True
-        is_known = name in self.stable.before.names or is_system_name(name)
+        is_known = self.stable.before.mentions(name) or is_system_name(name)
         return is_known or self._is_made_by_macro(name) or self.lookup.is_mentioned(name)
 
     def removed_but_used(self) -> Iterator[Lack]:
@@ -142,7 +142,7 @@ class _Scope:
 
     def _is_member(self, name: str) -> bool:
         is_standard = self.language == "cpp" and name in CPP_MEMBERS
-        if name in self.stable.before.names or is_system_name(name) or is_standard:
+        if self.stable.before.mentions(name) or is_system_name(name) or is_standard:
             return True
         new = (item for each in self.lookup.stables for _, _, item in added_items(each))
         if any(self._declares(item, name) for item in new):

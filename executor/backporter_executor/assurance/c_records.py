@@ -83,7 +83,7 @@ def _declaring(lookup: Lookup, stable: Stable, field: str) -> list[Source]:
     changed = {each.path: each.after for each in lookup.stables}
     headers = lookup.sources_with(field, stable.path, only_headers=True)
     found = {each.path: changed.get(each.path, each) for each in headers}
-    found |= {path: source for path, source in changed.items() if field in source.names}
+    found |= {path: source for path, source in changed.items() if source.mentions(field)}
     return [source for source in found.values() if source.language == "c"]
 
 

@@ -20,14 +20,20 @@ _TRICKS = {
 
 
 def disguises(stable: Stable) -> Iterator[Finding]:
-    expected = _tricks(stable.before)
-    for upstream in stable.upstreams:
-        expected += _tricks(upstream.new) - _tricks(upstream.old)
-    if _tricks(stable.after) - expected:
+    if _has_new_tricks(stable):
         message = "a new line splice, bare CR or source encoding may turn a comment into code"
         yield Finding("EXTRA_EDIT", stable.path, message)
     if stable.after.language == "python":
         yield from _redefinitions(stable)
+
+
+def _has_new_tricks(stable: Stable) -> bool:
+    if not (found := _tricks(stable.after)):
+        return False
+    expected = _tricks(stable.before)
+    for upstream in stable.upstreams:
+        expected += _tricks(upstream.new) - _tricks(upstream.old)
+    return bool(found - expected)
 
 
 def _tricks(source: Source) -> Counter[bytes]:

@@ -82,7 +82,7 @@ class Lookup:
                 if only_headers and not is_header(path)
                 else self.source(self.before_tree, path)
             )
-            if source and name in source.names:
+            if source and source.mentions(name):
                 yield source
 
     def source(self, tree: str, path: str) -> Source | None:

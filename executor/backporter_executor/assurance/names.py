@@ -57,7 +57,7 @@ def _lacks(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
 def _lacking_in_lines(lookup: Lookup, stable: Stable) -> Iterator[Lack]:
     """With no grammar, a word is a name if upstream's file had it before the fix."""
     lines = {item.line for _, _, item in added_items(stable)}
-    theirs = {name for each in stable.upstreams for name in each.old.names} - stable.before.names
-    for token in stable.after.tokens:
-        if token.line in lines and token.text in theirs and not lookup.is_mentioned(token.text):
-            yield Lack(token.text, token.line, "is nowhere in the stable tree")
+    for word, _, line, _ in (token for token in stable.after.tokens if token.line in lines):
+        is_theirs = any(each.old.mentions(word) for each in stable.upstreams)
+        if is_theirs and not stable.before.mentions(word) and not lookup.is_mentioned(word):
+            yield Lack(word, line, "is nowhere in the stable tree")

@@ -56,7 +56,7 @@ def _unset_attributes(lookup: Lookup, stable: Stable, item: Item) -> Iterator[st
     """A library may supply any attribute, but hardly one of `self` or one that upstream sets."""
     words = item.words
     for owner, dot, name in zip(words, words[1:], words[2:], strict=False):
-        if dot != "." or words[0] in ("from", "import") or name in stable.before.names:
+        if dot != "." or words[0] in ("from", "import") or stable.before.mentions(name):
             continue
         is_own = owner in ("self", "cls") or any(_sets(u.old, name) for u in stable.upstreams)
         if is_own and not name.endswith("__"):
@@ -90,7 +90,7 @@ def _unknown_imports(lookup: Lookup, path: str, item: Item) -> Iterator[tuple[st
     if source and any(each.words[-2:] == ("import", "*") for each in source.statements):
         return
     for before, name in zip(words[end:], words[end + 1 :], strict=False):
-        if before in ("import", ",") and name != "*" and not (source and name in source.names):
+        if before in ("import", ",") and name != "*" and not (source and source.mentions(name)):
             modules = (f"{folder}/{name}", f"{folder}/{name}.py")
             if not any(lookup.store.entry(lookup.after_tree, each) for each in modules):
                 yield name, module

@@ -25,11 +25,11 @@ def renames_for(upstream: Upstream, old: Sections, key: str, stable: Stable, her
         if _binds(language, theirs, name) and _binds(language, ours, other)
     }
     # Around its hunks, a patch's file is the stable one.
-    upstream_names = frozenset() if upstream.is_partial else upstream.old.names
     return local | {
         name: other
         for name, other in _paired(_flattened(old), _flattened(stable.old_sections)).items()
-        if name not in stable.before.names and other not in upstream_names
+        if not stable.before.mentions(name)
+        and (upstream.is_partial or not upstream.old.mentions(other))
     }
 
 

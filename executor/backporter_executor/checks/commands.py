@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import hashlib
+import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ _ORDER = ("build", "test", "reproducer", "ptest")
 
 @dataclass
 class CommandChecker:
-    """One job's checker. It touches nothing until the first run, and runs one check at a time."""
+    """One job's checker. It takes no stage until the first run, and runs one check at a time."""
 
     commands: Mapping[str, str]
     sandbox: Sandbox
@@ -42,10 +43,15 @@ class CommandChecker:
 
     def __post_init__(self) -> None:
         self._stage: Stage | None = None
+        self._warming: threading.Thread | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(sorted(self.commands, key=_ORDER.index))
+
+    def warm_up(self) -> None:
+        self._warming = threading.Thread(target=self._read_ahead, args=(self._trees,))
+        self._warming.start()
 
     def run(self, name: str, tree: str, log: Path, watch: Watch) -> CheckRun:
         with self._reporting_faults():
@@ -57,9 +63,19 @@ class CommandChecker:
                 watch.on_output(f"[backporter: the checkout changed, so the {name} runs again]")
 
     def close(self) -> None:
+        if self._warming:
+            self._warming.join()
         if self._stage:
             self._stage.close()
         self._stage = None
+
+    def _read_ahead(self, trees: Trees) -> None:
+        """What the first run needs, whatever its tree. That run meets and reports any fault."""
+        with contextlib.suppress(ExecutorError, OSError):
+            if self.repository.work_tree:
+                self.repository.index.listing()
+            trees.index(self.store.commit(self.base_commit).tree)
+            self._history.read_tags()
 
     def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:
         stage.bring_to(tree)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from backporter_api.errors import Code, ExecutorError
+from backporter_executor.git.index import Index
 from backporter_executor.git.process import Git, GitError
 
 _OPERATIONS = {
@@ -67,6 +68,10 @@ class Repository:
         off = {"clean": "", "smudge": "", "process": "", "required": "false"}
         settings = {f"{driver}.{key}": value for driver in drivers for key, value in off.items()}
         return Git(self.git_dir, self.work_tree, settings)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.git)
 
     @property
     def object_format(self) -> str:

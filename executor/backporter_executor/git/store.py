@@ -1,5 +1,6 @@
 """A private Git directory that borrows the objects of other repositories, and nothing else."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -20,6 +21,7 @@ from backporter_executor.git.repository import Repository
 
 MAX_FILE_BYTES = 64 << 20
 _CACHED_TREES = 512
+_CACHED_BYTES = 2 << 20
 
 Difference = dict[str, tuple[Entry | None, Entry | None]]
 
@@ -40,6 +42,8 @@ class Store:
         self._reader: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._recent: dict[str, _Object] = {}
+        self._recent_bytes = 0
         self.empty_tree = self._write("tree", b"")
 
     @classmethod
@@ -186,13 +190,24 @@ class Store:
     def _write(self, kind: str, data: bytes) -> str:
         raw = f"{kind} {len(data)}\0".encode() + data
         oid = hashlib.new(self.object_format, raw).hexdigest()
-        target = self.path / "objects" / oid[:2] / oid[2:]
-        if not target.exists():
-            target.parent.mkdir(exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as draft:
-                draft.write(zlib.compress(raw, 1))
-            os.replace(draft.name, target)
+        folder = f"{self.path}/objects/{oid[:2]}"
+        if not os.path.exists(target := f"{folder}/{oid[2:]}"):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(folder)
+            descriptor, draft = tempfile.mkstemp(dir=folder)
+            with open(descriptor, "wb") as file:
+                file.write(zlib.compress(raw, 1))
+            os.replace(draft, target)
+        self._remember(oid, _Object(kind, len(data), data))
         return oid
+
+    def _remember(self, oid: str, found: _Object) -> None:
+        """A step reads the same few files many times, and each question to Git takes a while."""
+        if found.size < _CACHED_BYTES // 4:
+            self._recent_bytes += found.size + len(oid)
+            if self._recent_bytes > _CACHED_BYTES:
+                self._recent, self._recent_bytes = {}, found.size
+            self._recent[oid] = found
 
     def _require(self, command: str, oid: str) -> _Object:
         if found := self._ask(command, oid):
@@ -204,6 +219,8 @@ class Store:
     def _ask(self, command: str, oid: str) -> _Object | None:
         if not oid.isalnum():
             raise ValueError(f"not an object id: {oid!r}")
+        if known := self._recent.get(oid):
+            return known
         with self._lock:
             if not self._reader or self._reader.poll() is not None:
                 self._reader = self.git.start("cat-file", "--batch-command", quiet=True)
@@ -216,6 +233,10 @@ class Store:
                 raise GitError("cat-file", f"it stopped at object {oid}")
             if len(header) < 3:
                 return None
-            size = int(header[2])
-            data = replies.read(size + 1)[:-1] if command == "contents" else b""
-            return _Object(header[1].decode(), size, data)
+            found = _Object(header[1].decode(), int(header[2]), b"")
+            if command == "contents":
+                found = found._replace(data=replies.read(found.size + 1)[:-1])
+                if len(found.data) < found.size:
+                    raise GitError("cat-file", f"it stopped in object {oid}")
+                self._remember(oid, found)
+            return found

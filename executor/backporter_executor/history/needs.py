@@ -31,7 +31,7 @@ def needs_of(old: Source, new: Source, stable: Source) -> Needs:
         settled = {each.hunk.removed.start for each in replayed.placed if key in ours}
         for hunk in edits:
             used = {name for item in hunk.added for name in item.names} - at_hand
-            needs.names |= used and used - stable.names
+            needs.names |= {name for name in used if not stable.mentions(name)}
             reach = 0 if hunk.removed.start in settled else _REACH
             for item in _unmatched(hunk, replayed.match, reach):
                 needs.lines.update(range(item.line, last_lines.get(item.line, item.line) + 1))

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from backporter_executor.job.step import Step
 from backporter_executor.parallel import together
 
 TRUSTED_STATE_SCHEMA = 1
+
+_Maker = Callable[[], bytes]
 
 
 class Artifacts:
@@ -36,8 +38,17 @@ class Artifacts:
         self.listing.append(pb.Artifact(name=name, size=len(data), sha256=sha256(data)))
         return name
 
-    def add_patches(self, records: Sequence[Record]) -> list[str]:
-        step, names = self._step, []
+    def add_diffs(self) -> list[str]:
+        """The patches, whose names it gives, and the diffs that a reviewer compares."""
+        patches = dict(self._patches())
+        makers = patches | dict(self._review_diffs())
+        for name, data in zip(makers, together(makers.values()), strict=True):
+            if data:
+                self.add(name, data)
+        return list(patches)
+
+    def _patches(self) -> Iterator[tuple[str, _Maker]]:
+        step, records = self._step, self._step.state.records
         in_series = len(records) > 1 or bool(unsettled_fixes(step))
         for number, record in enumerate(records, 1):
             if step.spec.cve_ids:
@@ -45,27 +56,19 @@ class Artifacts:
             else:
                 words = re.findall(r"[A-Za-z0-9_]+", step.store.commit(record.commit).subject)
                 stem = "-".join([f"{number:04}", *words])[:57].rstrip("-")
-            patch = diffs.format_patch(step.store, record.commit)
-            names.append(self.add(f"patches/{stem}.patch", patch))
-        return names
+            yield f"patches/{stem}.patch", partial(diffs.format_patch, step.store, record.commit)
 
-    def add_review_diffs(self) -> None:
+    def _review_diffs(self) -> Iterator[tuple[str, _Maker]]:
         """For each fix N: upstream's change, ours, and what the model did to the conflicts."""
-        step, store = self._step, self._step.store
-        makers: dict[str, Callable[[], str]] = {
-            f"upstream-{number:02}": partial(diffs.fix_diff, store, fix)
-            for number, fix in enumerate(step.spec.fixes, 1)
-        }
-        parent = step.spec.base_tree
+        step, parent = self._step, self._step.spec.base_tree
+        for number, fix in enumerate(step.spec.fixes, 1):
+            yield f"review/upstream-{number:02}.diff", partial(_encoded, step.job.fix_diff, fix)
         for record in step.state.records:
             if record.fix_index is not None:
                 for kind, before in (("backport", parent), ("resolution", record.unaided_tree)):
-                    name = f"{kind}-{record.fix_index + 1:02}"
-                    makers[name] = partial(diffs.diff_text, store, before, record.tree)
+                    make = partial(_encoded, diffs.diff_text, step.store, before, record.tree)
+                    yield f"review/{kind}-{record.fix_index + 1:02}.diff", make
             parent = record.tree
-        for name, text in zip(makers, together(makers.values()), strict=True):
-            if text:
-                self.add(f"review/{name}.diff", text.encode(errors="replace"))
 
     def add_logs(self, proof_tree: str) -> None:
         step = self._step
@@ -115,3 +118,7 @@ class Artifacts:
                 patch = diffs.fix_as_patch(step.store, step.spec.fixes[index], step.spec.committer)
                 handover.remaining.append(self.add(f"handover/fix-{index + 1:02}.patch", patch))
         return handover
+
+
+def _encoded(make_text: Callable[..., str], *arguments: object) -> bytes:
+    return make_text(*arguments).encode(errors="replace")

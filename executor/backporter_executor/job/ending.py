@@ -88,8 +88,7 @@ def _outcome(step: Step, verdict: _Verdict, reason: str) -> tuple[pb.Outcome, Ar
     job, spec = step.job, step.spec
     step.update(records=write_commits(job, step.state.records, verdict.level, verdict.findings))
     state, artifacts = step.state, Artifacts(step)
-    patches, handover = artifacts.add_patches(state.records), artifacts.add_handover()
-    artifacts.add_review_diffs()
+    patches, handover = artifacts.add_diffs(), artifacts.add_handover()
     artifacts.add_logs(verdict.proof_tree)
     artifacts.add_trusted_state()
     from_patch = any(fix.patch for fix in spec.fixes)

@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from backporter_executor.assurance.compare import compare
 from backporter_executor.assurance.model import Finding
@@ -14,6 +14,7 @@ from backporter_executor.job.candidates import candidate_findings
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.step import Step
+from backporter_executor.parallel import meanwhile
 
 MAX_FINDINGS = 100
 
@@ -38,8 +39,7 @@ def judging_meanwhile(step: Step) -> Iterator[None]:
     if step.state.pick or unsettled_fixes(step):
         yield
         return
-    with ThreadPoolExecutor(1) as pool:
-        findings = pool.submit(judge, replace(step))
+    with meanwhile(partial(judge, replace(step))) as findings:
         yield
     step.update(findings=findings.result())
 

@@ -9,6 +9,7 @@ from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import MAX_FILE_BYTES
 from backporter_executor.job.scope import shown
 from backporter_executor.job.step import Step
+from backporter_executor.resolve.markers import may_hold_markers
 
 _MARKER_LINE = re.compile(rb"^(?:(?:<{7,}|\|{7,}|>{7,})(?: [^\r\n]*)?|={7,})(?=\r?$)", re.MULTILINE)
 
@@ -17,7 +18,7 @@ def first_leftover(step: Step, tree: str, paths: Iterable[str]) -> str | None:
     """A sentence on the first marker line that neither the base nor upstream's file has."""
     for path in paths:
         data = _text(step, step.store.entry(tree, path))
-        if found := list(_MARKER_LINE.finditer(data)):
+        if may_hold_markers(data) and (found := list(_MARKER_LINE.finditer(data))):
             known = _known_lines(step, path)
             if match := next((each for each in found if each[0] not in known), None):
                 line = data.count(b"\n", 0, match.start()) + 1

@@ -11,6 +11,7 @@ from backporter_executor.job.commits import write_commits
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import FixState, Pick, Record, Resolver
 from backporter_executor.job.step import Step
+from backporter_executor.parallel import meanwhile
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.resolve.model import Carried
 
@@ -59,7 +60,8 @@ def _settled_without_commit(step: Step, carried: Carried, changed: list[str]) ->
 def _await_help(step: Step, fix: Fix, index: int | None, carried: Carried) -> None:
     store, conflicts = step.store, carried.conflicts
     search = partial(missing_commits, store, fix, conflicts, step.spec.base.commit, step.head_tree)
-    missing = or_else(search, lambda _bug: [])
+    with meanwhile(partial(step.job.fix_diff, fix)):  # the reply shows it
+        missing = or_else(search, lambda _bug: [])
     in_series = {each.commit for each in step.spec.fixes[: index or 0]}
     pick = Pick(
         fix,

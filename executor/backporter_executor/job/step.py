@@ -12,6 +12,7 @@ from backporter_executor.checks.model import Checker, Watch
 from backporter_executor.fixes.model import Fix, Layout
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from backporter_executor.job import diffs
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import Spec, State
 from backporter_executor.resolve.carry import carry
@@ -31,6 +32,7 @@ class Resources:
     checker: Checker
     built_tree: str | None = None  # whose build output is on the stage
     _carried: dict[tuple[Fix, str], Carried] = field(default_factory=dict)
+    _fix_diffs: dict[Fix, str] = field(default_factory=dict)
 
     @property
     def logs_dir(self) -> Path:
@@ -39,6 +41,11 @@ class Resources:
     @property
     def artifacts_dir(self) -> Path:
         return self.site.job_dir / "artifacts"
+
+    def fix_diff(self, fix: Fix) -> str:
+        if fix not in self._fix_diffs:
+            self._fix_diffs[fix] = diffs.fix_diff(self.store, fix)
+        return self._fix_diffs[fix]
 
     def carry(self, fix: Fix, tree: str) -> Carried:
         if (fix, tree) not in self._carried:

@@ -6,7 +6,7 @@ from backporter_api.text import head, one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
 from backporter_executor.job.conflict_view import conflict_view
-from backporter_executor.job.diffs import diff_text, fix_diff
+from backporter_executor.job.diffs import diff_text
 from backporter_executor.job.judging import judge
 from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.scope import listed, shown
@@ -63,7 +63,7 @@ def preview_text(step: Step, old_tree: str, new_tree: str) -> str:
 def _picking_text(step: Step, pick: Pick) -> str:
     name = pick.fix.commit if pick.fix_index is None else f"fix{pick.fix_index + 1}"
     message = _cut(pick.fix.message.strip(), _MAX_PICKING_BYTES // 4, "the message goes on")
-    text = f"{message}\n\n{fix_diff(step.store, pick.fix)}"
+    text = f"{message}\n\n{step.job.fix_diff(pick.fix)}"
     return _cut(text, _MAX_PICKING_BYTES, f"git_show {name} has the rest")
 
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 
 _MARKER_LIKE = re.compile(rb"^(?:<{7,}|\|{7,}|={7,}|>{7,})", re.MULTILINE)
+_SHORTEST = [mark * 7 for mark in (b"<", b"|", b"=", b">")]
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,15 @@ class Region:
     sides: Sides
 
 
+def may_hold_markers(content: bytes) -> bool:
+    """Far quicker than a search for whole marker lines."""
+    return any(run in content for run in _SHORTEST)
+
+
 def safe_marker_size(contents: Iterable[bytes]) -> int:
     """Git's usual 7, or more where the text has such a run, as under a heading."""
-    taken = {len(run) for content in contents for run in _MARKER_LIKE.findall(content)}
+    likely = filter(may_hold_markers, contents)
+    taken = {len(run) for content in likely for run in _MARKER_LIKE.findall(content)}
     return min(set(range(7, 8 + len(taken))) - taken)
 
 
@@ -48,7 +56,8 @@ def marker_of(line: bytes, size: int) -> bytes | None:
 
 def find_regions(lines: Sequence[bytes], size: int) -> tuple[list[Region], bool]:
     """The whole regions, and whether some marker belongs to none."""
-    marks = [(n, kind) for n, line in enumerate(lines) if (kind := marker_of(line, size))]
+    likely = compress(count(), map(_MARKER_LIKE.match, lines))
+    marks = [(n, kind) for n in likely if (kind := marker_of(lines[n], size))]
     regions = []
     for match in re.finditer(rb"<\|=>", b"".join(kind for _, kind in marks)):
         ours, base, theirs, end = (n for n, _ in marks[match.start() : match.end()])

@@ -32,12 +32,12 @@ def merge(store: Store, versions: Versions) -> list[Piece]:
     numbers = {text: b"%d\n" % number for number, text in enumerate(texts)}
 
     def commit(lines: Sequence[bytes], *parents: str) -> str:
-        blob = store.write_blob(b"".join(numbers[line] for line in lines))
+        blob = store.write_blob(b"".join(map(numbers.__getitem__, lines)))
         tree = store.edit(store.empty_tree, {"file": Entry(FILE, blob)})
         return store.write_commit(Commit(tree, parents, _NOBODY, _NOBODY, ""))
 
     def spelled(lines: Sequence[bytes]) -> list[bytes]:
-        return [texts[int(line)] for line in lines]
+        return list(map(texts.__getitem__, map(int, lines)))
 
     base = commit(versions.old)
     merged = _merge_commits(store, commit(versions.stable, base), commit(versions.new, base))
@@ -59,7 +59,7 @@ def _merge_commits(store: Store, ours: str, theirs: str) -> list[bytes]:
 
 
 def regions_of(pieces: Sequence[Piece]) -> list[Sides]:
-    return [piece for piece in pieces if isinstance(piece, Sides)]
+    return [piece for piece in pieces if type(piece) is Sides]
 
 
 def side_of(pieces: Sequence[Piece], side: str) -> tuple[list[bytes], dict[int, range]]:
@@ -67,10 +67,10 @@ def side_of(pieces: Sequence[Piece], side: str) -> tuple[list[bytes], dict[int, 
     lines: list[bytes] = []
     spans = {}
     for index, piece in enumerate(pieces):
-        if isinstance(piece, Sides):
+        if isinstance(piece, bytes):
+            lines.append(piece)
+        else:
             start = len(lines)
             lines += getattr(piece, side)
             spans[index] = range(start, len(lines))
-        else:
-            lines.append(piece)
     return lines, spans

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from backporter_executor.git.objects import decode_text
-from backporter_executor.resolve.markers import Sides, mark
+from backporter_executor.resolve.markers import mark
 from backporter_executor.resolve.merge import Piece
 from backporter_executor.textfile import TextFile
 
@@ -48,7 +48,7 @@ class SavedForm:
 
     def write(self, pieces: Sequence[Piece], marker_size: int) -> bytes:
         data = b"".join(
-            b"".join(mark(piece, marker_size, self.newline)) if isinstance(piece, Sides) else piece
+            piece if isinstance(piece, bytes) else b"".join(mark(piece, marker_size, self.newline))
             for piece in pieces
         )
         if self.ends_bare:

@@ -1,6 +1,8 @@
 """Stretches of sequences, and where two sequences differ."""
 
 from collections.abc import Hashable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple, TypeVar
 
 from backporter_executor.syntax.align import align, gaps
@@ -17,13 +19,21 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     return [Edit(*gap) for gap in gaps(align(old, new), len(old), len(new))]
 
 
+def inner_differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
+    """As Git finds them: the start and the end that both have take no part in the matching."""
+    head = common_start(old, new)
+    tail = common_start(old[head:][::-1], new[head:][::-1])
+    sides = [range(head, len(side) - tail) for side in (old, new)]
+    found = differences(cut(old, sides[0]), cut(new, sides[1]))
+    return [Edit(*(range(head + span.start, head + span.stop) for span in edit)) for edit in found]
+
+
 def cut(items: Sequence[T], span: range) -> Sequence[T]:
     return items[span.start : span.stop]
 
 
 def common_start(left: Sequence[object], right: Sequence[object]) -> int:
-    unequal = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
-    return next(unequal, min(len(left), len(right)))
+    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
 
 
 def overlap(a: range, b: range) -> bool:

@@ -8,7 +8,7 @@ from backporter_executor.git.objects import decode_text
 from backporter_executor.resolve.balance import padding
 from backporter_executor.resolve.locate import Site
 from backporter_executor.resolve.saved_form import SavedForm
-from backporter_executor.resolve.spans import Edit, cut, differences
+from backporter_executor.resolve.spans import Edit, cut, inner_differences
 from backporter_executor.textfile import TextFile
 
 _CONTEXT = 3
@@ -71,7 +71,7 @@ def _trimmed(hunk: Hunk, site: Site) -> Hunk:
 def hunks_between(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
     """The hunks that Git would write."""
     groups: list[list[Edit]] = []
-    for gap in differences(old, new):
+    for gap in inner_differences(old, new):
         if groups and gap.removed.start - groups[-1][-1].removed.stop <= 2 * _CONTEXT:
             groups[-1].append(gap)
         else:

@@ -1,8 +1,10 @@
-"""A quick pass over C or C++ that finds where it can be cut, and which names it holds."""
+"""A quick pass over C or C++ that finds where it can be cut."""
 
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 
-from backporter_executor.syntax.c_tokens import COMMENT, NAME, NUMBER, STRING, tokenize
+from backporter_executor.syntax.c_tokens import COMMENT, RAW_STRING_START, STRING
 
 _FLAGS = re.ASCII | re.DOTALL | re.VERBOSE
 _UP_TO_PUNCTUATION = re.compile(
@@ -13,10 +15,7 @@ _UP_TO_PUNCTUATION = re.compile(
            | \Z )""",
     _FLAGS,
 )
-_NAMES = re.compile(
-    rf"{COMMENT} | (?:u8|[uUL])?{STRING} | ({NAME}) [ \t]* | {NUMBER} | \s+", _FLAGS
-)
-_RAW_STRING = re.compile(r'R"[^\s()\\"]{0,16}\(')
+_REACH = 40  # how many cuts the parameters of an old-style function can span
 
 
 def cuts(text: str) -> list[int]:
@@ -24,13 +23,46 @@ def cuts(text: str) -> list[int]:
 
     From the first sign that the count of braces cannot be trusted, there are no more.
     """
-    found = [0]
+    raw_string = RAW_STRING_START.search(text)
+    return list(_cuts_from(text, 0, raw_string.start() if raw_string else len(text)))
+
+
+def cuts_like(text: str, other: str, known: Sequence[int]) -> list[int]:
+    """`cuts(text)`, from the `known` cuts of another version. Only what differs is read."""
+    if RAW_STRING_START.search(text) or RAW_STRING_START.search(other):
+        return cuts(text)
+    head, tail = shared_ends([text, other])
+    kept = max(bisect_right(known, head) - 2 - _REACH, 0)
+    found, shift = list(known[:kept]), len(text) - len(other)
+    for cut in _cuts_from(text, known[kept], len(text)):
+        if cut >= len(text) - tail and has_cut(known, cut - shift):
+            return found + [each + shift for each in known[bisect_left(known, cut - shift) :]]
+        found.append(cut)
+    return found
+
+
+def has_cut(found: Sequence[int], offset: int) -> bool:
+    return bisect_left(found, offset) != bisect_right(found, offset)
+
+
+def shared_ends(texts: Sequence[str]) -> tuple[int, int]:
+    """The lengths of the start that all have, and of the end that they all have after it."""
+    head = _shared_start(texts)
+    return head, _shared_start([each[head:][::-1] for each in texts])
+
+
+def _shared_start(texts: Sequence[str]) -> int:
+    first, last = min(texts), max(texts)
+    return bisect_left(range(len(first)), True, key=lambda n: not last.startswith(first[: n + 1]))
+
+
+def _cuts_from(text: str, start: int, end: int) -> Iterator[int]:
+    """Each cut from the one at `start` on, once nothing further down can take it back."""
+    yield start
+    unsure: list[int] | None = None  # the cuts since what may be the head of a function
     branches: list[int] = []  # the depth at each open #if
-    depth, last_head = 0, 1
-    raw_string = _RAW_STRING.search(text)
-    for match in _UP_TO_PUNCTUATION.finditer(
-        text, 0, raw_string.start() if raw_string else len(text)
-    ):
+    depth = 0
+    for match in _UP_TO_PUNCTUATION.finditer(text, start, end):
         mark, line_end, directive = match.group("mark", "line_end", "directive")
         if directive in ("if", "ifdef", "ifndef"):
             branches.append(depth)
@@ -38,21 +70,21 @@ def cuts(text: str) -> list[int]:
             if depth != (branches.pop() if directive == "endif" else branches[-1]):
                 break
         elif not depth and "(" in match[0]:
-            last_head = len(found)
-        elif not depth and mark == "{" and match[0].strip() == "{":
-            del found[last_head:]  # those lay among the parameters of an old-style function
+            yield from unsure or ()
+            unsure = []
+        elif unsure and not depth and mark == "{" and match[0].strip() == "{":
+            unsure.clear()  # those lay among the parameters of an old-style function
         depth += (mark == "{") - (mark == "}")
         if depth < 0:
             break
-        if line_end and not depth and not branches and not _goes_on(text, match):
-            found.append(match.end())
-    return found
-
-
-def names(text: str, start: int) -> frozenset[str]:
-    if _RAW_STRING.search(text):
-        return frozenset(each.text for each in tokenize(text, start) if each.kind == "name")
-    return frozenset(_NAMES.findall(text, start)) - {""}
+        if not line_end or depth or branches or _goes_on(text, match):
+            continue
+        if unsure is not None and len(unsure) < _REACH:
+            unsure.append(match.end())
+        else:
+            yield from (*(unsure or ()), match.end())
+            unsure = None
+    yield from unsure or ()
 
 
 def _goes_on(text: str, match: re.Match[str]) -> bool:

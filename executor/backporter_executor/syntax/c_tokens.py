@@ -6,6 +6,8 @@ macro or an #ifdef breaks the syntax.
 
 import re
 import sys
+from collections.abc import Iterator
+from functools import cached_property
 from typing import cast
 
 from backporter_executor.syntax.model import Token, TokenKind
@@ -32,6 +34,10 @@ _TOKEN = re.compile(
        | (?P<name>{NAME}) | (?P<number>{NUMBER}) | (?P<operator>{_OPERATOR}) | \n""",
     re.ASCII | re.DOTALL | re.VERBOSE,
 )
+RAW_STRING_START = re.compile(r'R"[^\s()\\"]{0,16}\(')
+_NAME = re.compile(NAME, re.ASCII)
+_PROSE = re.compile(rf"{COMMENT} | {STRING}", re.ASCII | re.DOTALL | re.VERBOSE)
+_SEPARATED_NUMBER = re.compile(r"'(?<=[0-9A-Fa-f]')[0-9A-Fa-f]{2}")
 
 
 def tokenize(text: str, start: int = 0, end: int = sys.maxsize, line: int = 1) -> list[Token]:
@@ -50,3 +56,31 @@ def tokenize(text: str, start: int = 0, end: int = sys.maxsize, line: int = 1) -
 
 def is_name(word: str) -> bool:
     return word.isidentifier() and word not in KEYWORDS
+
+
+class Names:
+    """Which names a text has outside its comments and strings. Few lines are read to tell."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._has: dict[str, bool] = {}
+
+    def __contains__(self, name: str) -> bool:
+        if name not in self._has:
+            lines = self._lines_with(name) if _NAME.fullmatch(name) and name in self._text else ()
+            self._has[name] = any(token.text == name for line in lines for token in tokenize(line))
+        return self._has[name]
+
+    def _lines_with(self, name: str) -> Iterator[str]:
+        code, exact, end = self._code, re.escape(name), 0
+        for use in re.finditer(rf"{exact}(?<!\w{exact})(?!\w)[^\n]*", code, re.ASCII):
+            start, end = max(code.rfind("\n", end, use.start()), end), use.end()
+            yield code[start:end]
+
+    @cached_property
+    def _code(self) -> str:
+        # The quick way would misread a raw string, or the quotes in a number such as 1'000.
+        if RAW_STRING_START.search(self._text) or _SEPARATED_NUMBER.search(self._text):
+            return "\n".join(token.text for token in tokenize(self._text) if token.kind == "name")
+        # An empty string keeps the L of L"text" from being a name. A stray quote opens nothing.
+        return _PROSE.sub('""', self._text).replace("'", " ")

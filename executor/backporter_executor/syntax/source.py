@@ -3,8 +3,9 @@
 import codecs
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from backporter_executor.syntax import c_outline, c_pieces, c_tokens, lines
 from backporter_executor.syntax.languages import Language, language_of
@@ -21,7 +22,7 @@ class Source:
     """No content is an error. Python that does not parse has its statements read as lines.
 
     An excerpt has the tokens, statements and functions of some top-level pieces of a C or C++ file,
-    with their true lines and offsets. Its `data` and `names` are still those of the whole file.
+    with their true lines and offsets. Its `data` and `mentions` are still the whole file's.
     """
 
     def __init__(
@@ -60,13 +61,12 @@ class Source:
     def comments(self) -> list[Token]:
         return [token for token in self.tokens_and_comments if token.kind == "comment"]
 
-    @cached_property
-    def names(self) -> frozenset[str]:
-        if self.whole is not self:
-            return self.whole.names
-        if self.is_c_family:
-            return c_pieces.names(self._text, self._start)
-        return frozenset(token.text for token in self.tokens_and_comments if token.kind == "name")
+    def mentions(self, name: str) -> bool:
+        """Whether the whole file has `name` outside its comments and strings."""
+        is_read = not self.is_c_family or "tokens" in vars(self)
+        if is_read and name in self._token_names:
+            return True
+        return self.is_c_family and name in self.whole._c_names
 
     @property
     def statements(self) -> list[Statement]:
@@ -95,13 +95,14 @@ class Source:
     def around(self, line: int) -> "Source":
         """As much of the whole file as holds the definition at `line`."""
         rest = self.data.split(b"\n", max(line - 1, 0))[-1]
-        return self.whole._holding(iter([min(len(self.data) - len(rest), len(self.data) - 1)]))
+        return self.whole._holding([min(len(self.data) - len(rest), len(self.data) - 1)])
 
-    def _holding(self, offsets: Iterator[int]) -> "Source":
+    def _holding(self, offsets: Iterable[int]) -> "Source":
         if not self.is_c_family:
             return self
+        bounds = [*self._cuts, len(self.data)]
         pieces = sorted({bisect_right(self._cuts, offset) for offset in offsets})
-        return self._excerpt(tuple((self._cuts[n - 1], self._cuts[n]) for n in pieces))
+        return self._excerpt(tuple((bounds[n - 1], bounds[n]) for n in pieces))
 
     def _excerpt(self, spans: _Spans) -> "Source":
         """The whole file serves once that is parsed, or excerpts have cost half as much."""
@@ -118,7 +119,15 @@ class Source:
 
     @cached_property
     def _cuts(self) -> list[int]:
-        return sorted({*c_pieces.cuts(self._text), len(self.data)})
+        return c_pieces.cuts(self._text)
+
+    @cached_property
+    def _token_names(self) -> frozenset[str]:
+        return frozenset(token.text for token in self.tokens if token.kind == "name")
+
+    @cached_property
+    def _c_names(self) -> c_tokens.Names:
+        return c_tokens.Names(self._text[self._start :])
 
     @cached_property
     def _outline(self) -> Outline:
@@ -142,13 +151,15 @@ def excerpts(versions: Sequence[Source]) -> list[Source]:
     wholes = [each.whole for each in versions]
     if not all(each.is_c_family for each in wholes):
         return wholes
-    head = _shared([each.data for each in wholes])
-    tail = _shared([each.data[head:][::-1] for each in wholes])
-    starts = set.intersection(*({n for n in each._cuts if n <= head} for each in wholes))
-    rests = [{len(each.data) - n for n in each._cuts} for each in wholes]
-    ends = {n for n in set.intersection(*rests) if n <= tail}
-    start, rest = (sorted(cuts)[max(len(cuts) - 1 - _MARGIN, 0)] for cuts in (starts, ends))
-    if 4 * (start + rest) < len(wholes[0].data):
+    _share_cuts(wholes)
+    head, tail = c_pieces.shared_ends([each._text for each in wholes])
+    cuts, size = wholes[0]._cuts, len(wholes[0].data)
+    before = reversed(cuts[: bisect_right(cuts, head)])
+    starts = (n for n in before if all(c_pieces.has_cut(each._cuts, n) for each in wholes))
+    after = (size - n for n in cuts[bisect_left(cuts, size - tail) :])
+    rests = (n for n in after if all(c_pieces.has_cut(w._cuts, len(w.data) - n) for w in wholes))
+    start, rest = (next(islice(shared, _MARGIN, None), 0) for shared in (starts, rests))
+    if 4 * (start + rest) < size:
         return wholes
     spans = (((start, len(each.data) - rest),) for each in wholes)
     return [
@@ -157,7 +168,10 @@ def excerpts(versions: Sequence[Source]) -> list[Source]:
     ]
 
 
-def _shared(texts: Sequence[bytes]) -> int:
-    """The length of the start that all have."""
-    first, last = min(texts), max(texts)
-    return bisect_left(range(len(first)), True, key=lambda n: first[: n + 1] != last[: n + 1])
+def _share_cuts(wholes: Sequence[Source]) -> None:
+    """One version is read through, and the others only where they differ from it."""
+    model = next((each for each in wholes if "_cuts" in vars(each)), wholes[0])
+    known = model._cuts
+    for each in wholes:
+        if "_cuts" not in vars(each):
+            each._cuts = c_pieces.cuts_like(each._text, model._text, known)

@@ -1,18 +1,14 @@
 """The user's own work in a checkout, which publishing must never overwrite."""
 
-import contextlib
 import os
 import stat
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.git.objects import EXECUTABLE, GITLINK, SYMLINK, Entry
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import MAX_FILE_BYTES, Store
-from backporter_executor.parallel import together
 
 
 def refuse_operation(repository: Repository) -> None:
@@ -27,26 +23,6 @@ def refuse_obstacles(
     """Raise LOCAL_CHANGES unless each of `paths` is in the checkout exactly as in `commit`."""
     if paths and (problem := next(_Checkout(repository, store, commit, paths).obstacles(), None)):
         raise ExecutorError(Code.LOCAL_CHANGES, problem)
-
-
-@dataclass(frozen=True)
-class _Index:
-    entries: dict[str, Entry]
-    sparse: set[str]
-    unmerged: list[str]  # anywhere in the tree
-
-
-@lru_cache(maxsize=16)
-def _read_index(repository: Repository, paths: frozenset[str], _stamp: tuple[int, ...]) -> _Index:
-    listings = ("--unmerged",), ("-t", "--stage", "--", *paths)
-    unmerged, listed = together(partial(repository.git.run, "ls-files", "-z", *o) for o in listings)
-    index = _Index({}, set(), [line.partition("\t")[2] for line in unmerged.fields])
-    for details, _, path in (line.partition("\t") for line in listed.fields):
-        tag, mode, oid, _ = details.split()
-        index.entries[path] = Entry(mode, oid)
-        if tag == "S":
-            index.sparse.add(path)
-    return index
 
 
 class _Checkout:
@@ -64,17 +40,17 @@ class _Checkout:
     def obstacles(self) -> Iterator[str]:
         for path, value in self._filters():
             yield f"{path} has the filter attribute {value}, and no filter is run: use --branch"
-        index = _read_index(self._repository, frozenset(self._paths), self._index_stamp())
+        index = self._repository.index.listing()
         for path in index.unmerged:
             yield f"{path} has an unresolved conflict in the checkout"
         for path in sorted(self._paths):
             entry = self._store.entry(self._tree, path)
             entry = None if entry and entry.is_tree else entry
-            if index.entries.get(path) != entry:
+            if index.entry(path) != entry:
                 yield f"{path} has staged changes: commit or stash them first"
             elif blocker := self._untracked_in_place_of(path, entry):
                 yield f"{blocker} is untracked or ignored, and the fix would overwrite it"
-            elif entry and self._is_edited(path, entry, path in index.sparse):
+            elif entry and self._is_edited(path, entry, index.is_sparse(path)):
                 yield f"{path} has local edits: commit or stash them first"
 
     def _filters(self) -> list[tuple[str, str]]:
@@ -94,13 +70,6 @@ class _Checkout:
         texts += [self._store.file(self._tree, name) or b"" for name in names]
         has_more = "core.attributesfile" in self._repository.config
         return has_more or any(b"filter" in text for text in texts)
-
-    def _index_stamp(self) -> tuple[int, ...]:
-        """Git replaces the index whole, so any change to it shows here."""
-        with contextlib.suppress(FileNotFoundError):
-            status = (self._repository.git_dir / "index").stat()
-            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return ()
 
     def _untracked_in_place_of(self, path: str, entry: Entry | None) -> str | None:
         for parent in map(str, reversed(PurePosixPath(path).parents[:-1])):

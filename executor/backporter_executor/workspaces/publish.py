@@ -19,6 +19,7 @@ from backporter_executor.workspaces.model import Base, HalfPublishedError
 from backporter_executor.workspaces.obstacles import refuse_obstacles, refuse_operation
 
 _LOCK_WAIT_SECONDS = 5.0
+_MAX_NAMED_PATHS = 16
 
 
 def publish_commits(
@@ -40,7 +41,8 @@ class _Publication:
     ) -> None:
         self._repository, self._store, self._base, self._tip = repository, store, base, commits[-1]
         trees = [store.commit(commit).tree for commit in (base.commit, *commits)]
-        self._paths = list(store.diff(trees[0], trees[-1]))
+        self._changes = store.diff(trees[0], trees[-1])
+        self._paths = list(self._changes)
         steps = itertools.pairwise(trees)
         self._objects = {*commits, *(o for step in steps for o in _new_objects(store, *step))}
         git, self._chown_to = _git_as_owner(repository, trees[0])
@@ -70,7 +72,7 @@ class _Publication:
                 self._require_unchanged_checkout()
                 self._advance_ref()
             try:
-                self._update_files(self._base.commit, self._tip)
+                self._update_files()
             except (GitError, OSError) as error:
                 self._undo(error)
                 raise
@@ -129,7 +131,8 @@ class _Publication:
         reason = f"backporter: {commit.subject[:200]}"
         self._git.run("update-ref", "--no-deref", "-m", reason, self._base.ref, new, old, env=env)
 
-    def _update_files(self, old: str, new: str) -> None:
+    def _update_files(self) -> None:
+        command = self._updating()
         # We hold Git's lock, so Git works on a second name for the index and we put it in place.
         index, draft = (self._repository.git_dir / n for n in ("index", "index.backporter"))
         for leftover in (draft, draft.with_name(f"{draft.name}.lock")):
@@ -139,11 +142,18 @@ class _Publication:
         except OSError:
             shutil.copy2(index, draft, follow_symlinks=False)
         try:
-            env = {"GIT_INDEX_FILE": str(draft)}
-            self._git.run("read-tree", "--reset", "-u", old, new, env=env)
+            self._git.run(*command, env={"GIT_INDEX_FILE": str(draft)})
             draft.replace(index)
         finally:
             draft.unlink(missing_ok=True)
+
+    def _updating(self) -> list[str]:
+        """A few plain edits are checked out by name, in half the time that a walk of both takes."""
+        is_plain = all(side and side.is_file for sides in self._changes.values() for side in sides)
+        is_watched = self._repository.index.listing().unwatched.keys().isdisjoint(self._paths)
+        if is_plain and is_watched and 0 < len(self._paths) <= _MAX_NAMED_PATHS:
+            return ["checkout", "--quiet", self._tip, "--", *self._paths]
+        return ["read-tree", "--reset", "-u", self._base.commit, self._tip]
 
     def _undo(self, cause: Exception) -> None:
         """The index is still the base's, so it can put back whatever was half written."""

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from backporter_executor.syntax import c_pieces
 from backporter_executor.syntax.align import align
 from backporter_executor.syntax.source import Source, excerpts, parse
 from backporter_executor.syntax.symbols import definitions
@@ -161,7 +164,8 @@ def test_an_excerpt_reads_as_that_part_of_the_whole_file(head, middle, tail):
     wholes = [Source("a.c", text) for text in texts]
     for part, whole in zip(parts, wholes, strict=True):
         assert placed(part) < placed(whole)
-        assert part.names == {token.text for token in whole.tokens if token.kind == "name"}
+        names = {token.text for token in whole.tokens if token.kind == "name"}
+        assert set(filter(part.mentions, re.findall(r"\w+", whole.data.decode()))) == names
         uses = {each for each in placed(whole) if "x" in each[0]}
         assert uses <= placed(Source("a.c", whole.data).about("x")) <= placed(whole)
     left_out = [
@@ -169,3 +173,25 @@ def test_an_excerpt_reads_as_that_part_of_the_whole_file(head, middle, tail):
         for p, w in zip(parts, wholes, strict=True)
     ]
     assert left_out[0] == left_out[1]
+
+
+FRAGMENTS = [*TOP_LEVEL[:-1], *["int a;\n" * count for count in (1, 38, 39, 40, 41, 90)]]
+FRAGMENTS += ["int p(a);\n", "{\n}\n\n", "{\n", "}\n", "/*", "*/", "#if A\n", "#endif\n", "x"]
+
+
+@settings(max_examples=400)
+@given(*[st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("".join)] * 4)
+def test_cuts_taken_over_from_another_version_are_those_of_a_full_reading(head, one, other, tail):
+    text, known = head + one + tail, head + other + tail
+    assert c_pieces.cuts_like(text, known, c_pieces.cuts(known)) == c_pieces.cuts(text)
+
+
+WORDS = [*"xLf \n\"'\\", "ab", "/*", "*/", "//", "1.f", "1'000", 'R"(', ')"']
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(WORDS), max_size=20).map(" ".join))
+def test_a_file_mentions_just_the_names_among_its_tokens(text):
+    read, unread = (Source("a.cc", f'L"x" {text}'.encode()) for _ in range(2))
+    names = {token.text for token in read.tokens if token.kind == "name"}
+    assert set(filter(unread.mentions, [*WORDS, *names])) == names

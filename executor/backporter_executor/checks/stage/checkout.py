@@ -5,7 +5,6 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +35,7 @@ class Checkout:
     def __init__(self, repository: Repository, store: Store) -> None:
         assert repository.work_tree
         self.root = repository.work_tree
-        self._index = repository.git_dir / "index"
+        self.index = repository.index
         self._store = store
         self._git = dataclasses.replace(
             repository.git, settings={**repository.git.settings, **_THOROUGH}
@@ -44,10 +43,9 @@ class Checkout:
 
     def survey(self, tree: str, *, list_ignored: bool = False) -> Survey:
         """Compare the checkout with `tree`, in one scan."""
-        with ThreadPoolExecutor(1) as pool:
-            unwatched = pool.submit(self._unwatched)
-            status = self._git.run(*_STATUS, f"--ignored={'matching' if list_ignored else 'no'}")
-        differing, ignored, head_tree = set(unwatched.result()), [], self._store.empty_tree
+        status = self._git.run(*_STATUS, f"--ignored={'matching' if list_ignored else 'no'}")
+        differing = set(self.index.listing().unwatched)  # of which the status says nothing
+        ignored, head_tree = [], self._store.empty_tree
         for line in status.fields:
             if line[0] in _FIELDS_BEFORE_PATH:
                 differing.add(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1].rstrip("/"))
@@ -60,23 +58,7 @@ class Checkout:
     def submodules(self) -> list[str]:
         if not os.path.lexists(self.root / ".gitmodules"):
             return []
-        return self._listed("--stage", rb"\x00160000 [^\t]*\t([^\0]*)")
-
-    def index_stamp(self) -> tuple[int, int] | None:
-        """Changes when Git checks anything out here."""
-        try:
-            info = self._index.stat()
-        except FileNotFoundError:
-            return None
-        return info.st_ino, info.st_ctime_ns
-
-    def _unwatched(self) -> list[str]:
-        """Files marked assume-unchanged or skip-worktree, of which the status says nothing."""
-        return self._listed("-v", rb"\0[^H] ([^\0]*)")
-
-    def _listed(self, option: str, pattern: bytes) -> list[str]:
-        listing = self._git.run("ls-files", "-z", option).data
-        return [os.fsdecode(path) for path in re.findall(pattern, b"\0" + listing)]
+        return self.index.listing().submodules
 
 
 class Exclusions:

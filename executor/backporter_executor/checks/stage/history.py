@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 import shutil
-from functools import cached_property
 from pathlib import Path
 
 from backporter_executor.checks.stage.folder import OPAQUE
@@ -23,6 +22,7 @@ class History:
     def __init__(self, trees: Trees, repository: Repository, base: str, *, relocate: bool) -> None:
         self._trees, self._store = trees, trees.store
         self._repository, self._base = repository, base
+        self._tags: str | None = None
         folders = filter(is_reachable, _object_folders(self._store.path.resolve() / "objects"))
         # The checkout's objects cannot stay where they are if the stage takes its place.
         self._objects = [
@@ -52,7 +52,7 @@ class History:
             "HEAD": f"{self._commit(tree)}\n",
             "config": config,
             "objects/info/alternates": "".join(f"{mount.target}\n" for mount in self._objects),
-            "packed-refs": self._tags,
+            "packed-refs": self.read_tags(),
         }
         for name, text in files.items():
             (git_dir / name).write_bytes(os.fsencode(text))
@@ -68,10 +68,11 @@ class History:
             dataclasses.replace(base, tree=tree, parents=(self._base,), message="Backport\n")
         )
 
-    @cached_property
-    def _tags(self) -> str:
-        listing = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        return os.fsdecode(self._repository.git.run(*listing).data)
+    def read_tags(self) -> str:
+        if self._tags is None:
+            listing = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+            self._tags = os.fsdecode(self._repository.git.run(*listing).data)
+        return self._tags
 
 
 def _object_folders(first: Path) -> list[Path]:

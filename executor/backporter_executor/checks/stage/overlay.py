@@ -3,13 +3,14 @@
 import os
 import stat
 import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from backporter_executor.checks.stage.base import Stage
 from backporter_executor.checks.stage.checkout import Checkout, Exclusions, entries_of
 from backporter_executor.checks.stage.folder import Folder, is_folder, is_opaque, unlock
 from backporter_executor.checks.stage.trees import Trees, parents_of
+from backporter_executor.parallel import meanwhile
 from backporter_executor.sandbox.command import Overlay
 
 _BRIEF_SECONDS = 0.25  # after a shorter check, only the checkout's index is looked at again
@@ -26,7 +27,7 @@ class OverlayStage(Stage):
         self.mount = Overlay(checkout.root, changes=home)
         self._checkout, self._exclusions = checkout, exclusions
         self._differing: set[str] = set()
-        self._surveyed_at, self._index_stamp = 0.0, checkout.index_stamp()
+        self._surveyed_at, self._index_stamp = 0.0, checkout.index.stamp()
         self._disturbances = 0
         super().__init__(Folder(home / "upper", trees), base_tree, job="")
 
@@ -34,20 +35,18 @@ class OverlayStage(Stage):
         return self.base_tree
 
     def bring_to(self, tree: str) -> None:
-        self._index_stamp = self._checkout.index_stamp()
-        with ThreadPoolExecutor(1) as pool:
-            indexing = pool.submit(self._trees.index, tree)
-            self._differing = self._checkout.survey(tree).differing
-        indexing.result()
-        self._surveyed_at = time.monotonic()
+        self._index_stamp = self._checkout.index.stamp()
+        # The user may have built since the last tree, and their objects show through.
+        edited = self._store.diff(self.base_tree, tree) if tree != self.tree else {}
+        with meanwhile(partial(self._checkout.survey, tree)) as survey:
+            self._move(tree, also=edited)
+        self._differing, self._surveyed_at = survey.result().differing, time.monotonic()
         unwanted = {path for path in self._differing if not self._trees.has_file(tree, path)}
         wanted = {path for path in self._differing if self._store.entry(tree, path)}
         if self._is_detached:
             wanted = set(self._trees.paths_under(tree, ""))
-        wanted -= self.folder.stamps.keys()
-        if tree != self.tree:  # the user may have built since, and their objects show through
-            wanted |= self._store.diff(self.base_tree, tree).keys()
-        self._move(tree, also=wanted)
+        if wanted := wanted - self.folder.stamps.keys():
+            self._move(tree, also=wanted)
         for path in unwanted | self._bytecode_folders(self._stale):
             if self._is_untracked(path):
                 self._conceal(self._trees.first_absent(tree, path) or path)
@@ -59,7 +58,7 @@ class OverlayStage(Stage):
     def was_disturbed(self) -> bool:
         """The checkout is live: a person or another job may write in it during a check."""
         is_brief = time.monotonic() - self._surveyed_at < _BRIEF_SECONDS
-        if self._is_detached or (is_brief and self._index_stamp == self._checkout.index_stamp()):
+        if self._is_detached or (is_brief and self._index_stamp == self._checkout.index.stamp()):
             return False
         shown = self._checkout.survey(self.tree).differing - self._differing
         shown -= self.folder.stamps.keys()

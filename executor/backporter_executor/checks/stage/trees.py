@@ -1,6 +1,7 @@
 """A job's trees as files."""
 
 import os
+import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from backporter_executor.git.store import Store
 from backporter_executor.sandbox.scratch import remove_tree
 
 _LINE_END_SETTINGS = {"core.autocrlf", "core.eol"}
+_MAX_INDEX_EDITS = 100
 
 
 class Trees:
@@ -18,15 +20,29 @@ class Trees:
         self.store = store
         self._repository, self._index = repository, index
         self._indexed: str | None = None
+        self._lock = threading.Lock()
 
     def index(self, tree: str) -> Path:
         """A Git index that lists `tree`. Git refuses here any path that leaves the tree."""
-        if self._indexed != tree:
-            self._indexed = None
-            self._index.with_suffix(".lock").unlink(missing_ok=True)  # left by a crash
-            self.store.git.run("read-tree", tree, env={"GIT_INDEX_FILE": str(self._index)})
-            self._indexed = tree
+        with self._lock:
+            if self._indexed != tree:
+                command, self._indexed = self._indexing(tree), None
+                self._index.with_suffix(".lock").unlink(missing_ok=True)  # left by a crash
+                self.store.git.run(*command, env={"GIT_INDEX_FILE": str(self._index)})
+                self._indexed = tree
         return self._index
+
+    def _indexing(self, tree: str) -> list[str]:
+        """Where a few files have new content and no more, the rest of the index can stay."""
+        changes = self.store.diff(self._indexed, tree) if self._indexed else {}
+        edits = [
+            f"{new.mode},{new.oid},{path}"
+            for path, (old, new) in changes.items()
+            if old and new and old.mode == new.mode
+        ]
+        if not 0 < len(edits) == len(changes) <= _MAX_INDEX_EDITS:
+            return ["read-tree", tree]
+        return ["update-index", *(word for edit in edits for word in ("--cacheinfo", edit))]
 
     def export(self, tree: str, paths: Collection[str], folder: Path) -> Path:
         """Fill `folder`, which no build can touch, with `paths` as a checkout would have them."""

@@ -106,13 +106,12 @@ class _Placer:
             self._renames[pairing] = renames.find_renames(pairing)
         units = *cut(self._old.units, edit.removed), *cut(self._new.units, edit.added)
         used, known = renames.names_in(units), self._renames[pairing]
-        if any(name.lstrip(".") in self._upstreams_own for name in used - known.keys()):
+        if any(self._is_upstreams_own(name.lstrip(".")) for name in used - known.keys()):
             known = {**self._file_renames, **known}
         return {name: other for name, other in known.items() if name in used and other not in used}
 
-    @cached_property
-    def _upstreams_own(self) -> frozenset[str]:
-        return self._old.source.names - self._stable.source.names
+    def _is_upstreams_own(self, name: str) -> bool:
+        return self._old.source.mentions(name) and not self._stable.source.mentions(name)
 
     @cached_property
     def _file_renames(self) -> Renames:

@@ -37,7 +37,7 @@ def find(
 
 def _known_upstream(store: Store, tree: str | None, file: Stable, names: set[str]) -> set[str]:
     """Those of `names` that upstream had before the fix, as far as its tree or the patch shows."""
-    known = {name for name in names if any(name in each.old.names for each in file.upstreams)}
+    known = {name for name in names if any(each.old.mentions(name) for each in file.upstreams)}
     if tree and (rest := names - known):
         words = [name.strip('"') for name in rest]
         hits = grep(store, tree, words, whole_words=True, limit=1 << 20)[0]
