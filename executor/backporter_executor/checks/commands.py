@@ -7,7 +7,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from backporter_api.errors import Code, ExecutorError
@@ -78,8 +78,8 @@ class CommandChecker:
             self._history.read_tags()
 
     def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:
-        stage.bring_to(tree)
-        self._history.write(stage.folder.root, tree, is_layer=stage.lower is not None)
+        root, is_layer = stage.folder.root, stage.lower is not None
+        stage.bring_to(tree, partial(self._history.write, root, tree, is_layer=is_layer))
         command = Command(
             ("/bin/sh", "-c", line),
             cwd=stage.mount.target,

@@ -13,6 +13,7 @@ class Watch:
 
     on_output: Callable[[str], None] = lambda _line: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    started: threading.Event = field(default_factory=threading.Event)  # a command, in its sandbox
 
 
 @dataclass(frozen=True)

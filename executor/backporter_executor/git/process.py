@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from backporter_api.errors import Code, ExecutorError
@@ -88,8 +89,9 @@ class Git:
         try:
             return subprocess.Popen(
                 ["git", *args],
+                executable=_program(self._environment["PATH"]),
                 cwd=self.work_tree or self.git_dir,
-                env={**self._environment(), **(env or {})},
+                env={**self._environment, **(env or {})},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL if quiet else subprocess.PIPE,
@@ -138,6 +140,7 @@ class Git:
                 return f"{_NO_SPACE}: {detail}"
         return detail
 
+    @cached_property
     def _environment(self) -> dict[str, str]:
         settings = {**self.settings, **_SETTINGS}
         env = {
@@ -162,6 +165,11 @@ def git_version() -> str:
             Code.ENVIRONMENT, f"Git {version} is too old: install {minimum} or later"
         )
     return version
+
+
+@lru_cache(maxsize=1)
+def _program(search_path: str) -> str | None:
+    return shutil.which("git", path=search_path)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

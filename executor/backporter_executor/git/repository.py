@@ -1,9 +1,10 @@
 """A repository that somebody else owns: where its parts are, and what its names mean."""
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +22,7 @@ _OPERATIONS = {
 }
 _ANY_STATUS = range(256)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_OTHER_CONFIG_FILES = re.compile(rb"include|worktreeconfig", re.IGNORECASE)
 _PLAIN_HEAD = re.compile(r"ref: (refs/heads(?:/\w[\w.+-]*)+)")  # a reftable's stand-in is not
 
 
@@ -55,11 +57,11 @@ class Repository:
     @cached_property
     def config(self) -> dict[str, str]:
         """The repository's own settings. Git gives section and key names in lower case."""
-        try:
-            listing = Git(self.git_dir).run("config", "--list", "-z").fields
-        except GitError as error:
-            raise ExecutorError(Code.BAD_WORKSPACE, str(error)) from error
-        return dict(setting.partition("\n")[::2] for setting in listing)
+        with contextlib.suppress(OSError):
+            text = (self.common_dir / "config").read_bytes()
+            if not _OTHER_CONFIG_FILES.search(text):
+                return _settings_for_text(self.git_dir, text)
+        return _settings(self.git_dir)
 
     @cached_property
     def git(self) -> Git:
@@ -130,6 +132,19 @@ class Repository:
         listing = ("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
         gits = [Git(git_dir) for git_dir in git_dirs if (git_dir / "HEAD").is_file()]
         return sorted({tip for git in gits for tip in git.run(*listing).text.split()})
+
+
+def _settings(git_dir: Path) -> dict[str, str]:
+    try:
+        listing = Git(git_dir).run("config", "--list", "-z").fields
+    except GitError as error:
+        raise ExecutorError(Code.BAD_WORKSPACE, str(error)) from error
+    return dict(setting.partition("\n")[::2] for setting in listing)
+
+
+@lru_cache(maxsize=64)
+def _settings_for_text(git_dir: Path, _text: bytes) -> dict[str, str]:
+    return _settings(git_dir)
 
 
 def _first_line(path: Path) -> str:

@@ -22,6 +22,7 @@ from backporter_executor.git.repository import Repository
 MAX_FILE_BYTES = 64 << 20
 _CACHED_TREES = 512
 _CACHED_BYTES = 2 << 20
+_SMALL_BYTES = 256 << 10  # such an object is cached, and not worth compressing
 
 Difference = dict[str, tuple[Entry | None, Entry | None]]
 
@@ -196,14 +197,14 @@ class Store:
                 os.mkdir(folder)
             descriptor, draft = tempfile.mkstemp(dir=folder)
             with open(descriptor, "wb") as file:
-                file.write(zlib.compress(raw, 1))
+                file.write(zlib.compress(raw, 0 if len(raw) < _SMALL_BYTES else 1))
             os.replace(draft, target)
         self._remember(oid, _Object(kind, len(data), data))
         return oid
 
     def _remember(self, oid: str, found: _Object) -> None:
         """A step reads the same few files many times, and each question to Git takes a while."""
-        if found.size < _CACHED_BYTES // 4:
+        if found.size < _SMALL_BYTES:
             self._recent_bytes += found.size + len(oid)
             if self._recent_bytes > _CACHED_BYTES:
                 self._recent, self._recent_bytes = {}, found.size

@@ -1,26 +1,26 @@
 """The files that an ended job hands to its client."""
 
+import contextlib
 import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
+from backporter_api.errors import ExecutorError
 from backporter_api.receipts import sha256
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor import audit
 from backporter_executor.job import diffs
 from backporter_executor.job.commits import message_of
 from backporter_executor.job.picking import unsettled_fixes
 from backporter_executor.job.scope import listed
 from backporter_executor.job.state import Record
 from backporter_executor.job.step import Step
-from backporter_executor.parallel import together
+from backporter_executor.parallel import meanwhile
 
 TRUSTED_STATE_SCHEMA = 1
-
-_Maker = Callable[[], bytes]
 
 
 class Artifacts:
@@ -38,17 +38,8 @@ class Artifacts:
         self.listing.append(pb.Artifact(name=name, size=len(data), sha256=sha256(data)))
         return name
 
-    def add_diffs(self) -> list[str]:
-        """The patches, whose names it gives, and the diffs that a reviewer compares."""
-        patches = dict(self._patches())
-        makers = patches | dict(self._review_diffs())
-        for name, data in zip(makers, together(makers.values()), strict=True):
-            if data:
-                self.add(name, data)
-        return list(patches)
-
-    def _patches(self) -> Iterator[tuple[str, _Maker]]:
-        step, records = self._step, self._step.state.records
+    def add_patches(self) -> list[str]:
+        step, records, names = self._step, self._step.state.records, []
         in_series = len(records) > 1 or bool(unsettled_fixes(step))
         for number, record in enumerate(records, 1):
             if step.spec.cve_ids:
@@ -56,19 +47,23 @@ class Artifacts:
             else:
                 words = re.findall(r"[A-Za-z0-9_]+", step.store.commit(record.commit).subject)
                 stem = "-".join([f"{number:04}", *words])[:57].rstrip("-")
-            yield f"patches/{stem}.patch", partial(diffs.format_patch, step.store, record.commit)
+            patch = diffs.format_patch(step.store, record.commit)
+            names.append(self.add(f"patches/{stem}.patch", patch))
+        return names
 
-    def _review_diffs(self) -> Iterator[tuple[str, _Maker]]:
-        """For each fix N: upstream's change, ours, and what the model did to the conflicts."""
-        step, parent = self._step, self._step.spec.base_tree
-        for number, fix in enumerate(step.spec.fixes, 1):
-            yield f"review/upstream-{number:02}.diff", partial(_encoded, step.job.fix_diff, fix)
-        for record in step.state.records:
-            if record.fix_index is not None:
-                for kind, before in (("backport", parent), ("resolution", record.unaided_tree)):
-                    make = partial(_encoded, diffs.diff_text, step.store, before, record.tree)
-                    yield f"review/{kind}-{record.fix_index + 1:02}.diff", make
-            parent = record.tree
+    @contextlib.contextmanager
+    def adding_review_diffs(self) -> Iterator[None]:
+        """They are made beside the block, which may publish. So a fault only leaves them out."""
+        with contextlib.ExitStack() as stack:
+            made = stack.enter_context(meanwhile(lambda: dict(_review_diffs(self._step))))
+            yield
+            try:
+                stack.close()
+                for name, text in made.result().items():
+                    if text:
+                        self.add(f"review/{name}.diff", text.encode(errors="replace"))
+            except (ExecutorError, OSError) as error:
+                audit.fault("review_diffs_failed", error, job=self._step.spec.job_id)
 
     def add_logs(self, proof_tree: str) -> None:
         step = self._step
@@ -120,5 +115,13 @@ class Artifacts:
         return handover
 
 
-def _encoded(make_text: Callable[..., str], *arguments: object) -> bytes:
-    return make_text(*arguments).encode(errors="replace")
+def _review_diffs(step: Step) -> Iterator[tuple[str, str]]:
+    """For each fix N: upstream's change, ours, and what the model did to the conflicts."""
+    shown, parent = step.job.diffs, step.spec.base_tree
+    for number, fix in enumerate(step.spec.fixes, 1):
+        yield f"upstream-{number:02}", shown.of_fix(fix)
+    for record in step.state.records:
+        if record.fix_index is not None:
+            for kind, before in (("backport", parent), ("resolution", record.unaided_tree)):
+                yield f"{kind}-{record.fix_index + 1:02}", shown.between(before, record.tree)
+        parent = record.tree

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from email.utils import formatdate
+from functools import lru_cache, partial
 
 from backporter_executor.fixes.model import Fix
 from backporter_executor.git.store import Store
@@ -32,10 +33,17 @@ def diff_text(store: Store, old: str, new: str, paths: Sequence[str] = ()) -> st
     return view(split_lines(found.data)) + note
 
 
-def fix_diff(store: Store, fix: Fix) -> str:
-    if fix.patch:
-        return view(split_lines(store.read(fix.patch)))
-    return diff_text(store, fix.parent or store.empty_tree, fix.commit)
+class RecentDiffs:
+    """Diffs to read, of which the last few are kept: a job shows each more than once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.between = lru_cache(maxsize=4)(partial(diff_text, store))
+
+    def of_fix(self, fix: Fix) -> str:
+        if fix.patch:
+            return view(split_lines(self._store.read(fix.patch)))
+        return self.between(fix.parent or self._store.empty_tree, fix.commit)
 
 
 def quote_diff_lines(message: str) -> str:

@@ -1,5 +1,7 @@
 """The verdict on a job, its outcome, and publishing."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
@@ -38,19 +40,18 @@ class _Verdict:
 def end_done(step: Step, reason: str) -> pb.Outcome:
     """End a job that has no obstacle left. It is published if its assurance is enough."""
     verdict, applied = _verdict(step), is_already_applied(step)
-    outcome, artifacts = _outcome(step, verdict, reason)
-    if verdict.assurance < step.spec.require:
-        required = enum_name(pb.Assurance, step.spec.require)
-        problem = f"the assurance is {verdict.level}, and {required} is required"
-        _hold_back(outcome, "ASSURANCE_BELOW_REQUIRED", problem)
-    elif applied:
-        outcome.status = pb.STATUS_ALREADY_APPLIED
-        outcome.commit, outcome.tree = step.head, step.head_tree
-    else:
-        outcome.status = pb.STATUS_DONE
-        if not step.job.site.request.dry_run:
-            _publish(step, verdict, outcome, artifacts)
-    step.update(ended=True)
+    with _ending(step, verdict, reason) as (outcome, artifacts):
+        if verdict.assurance < step.spec.require:
+            required = enum_name(pb.Assurance, step.spec.require)
+            problem = f"the assurance is {verdict.level}, and {required} is required"
+            _hold_back(outcome, "ASSURANCE_BELOW_REQUIRED", problem)
+        elif applied:
+            outcome.status = pb.STATUS_ALREADY_APPLIED
+            outcome.commit, outcome.tree = step.head, step.head_tree
+        else:
+            outcome.status = pb.STATUS_DONE
+            if not step.job.site.request.dry_run:
+                _publish(step, verdict, outcome, artifacts)
     return outcome
 
 
@@ -59,15 +60,28 @@ def end_unfinished(step: Step, claim: pb.Claim.ValueType, reason: str) -> pb.Out
     findings = () if unfinished else judge(step)
     if claim == pb.CLAIM_NOT_APPLICABLE:
         findings += tuple(step.job.workspace.dismissals(step.spec.cve_ids, reason))
-    outcome, _ = _outcome(step, _Verdict(findings=findings), reason)
-    if claim == pb.CLAIM_NOT_APPLICABLE:
-        outcome.status, outcome.code = pb.STATUS_NOT_APPLICABLE, "NOT_APPLICABLE"
-    else:
-        obstacle = check_obstacle(step) or next(iter(unfinished), None)
-        code, problem = (obstacle.code, obstacle.problem) if obstacle else ("ESCALATED", "")
-        _hold_back(outcome, code, outcome.reason or problem)
-    step.update(ended=True)
+    with _ending(step, _Verdict(findings=findings), reason) as (outcome, _):
+        if claim == pb.CLAIM_NOT_APPLICABLE:
+            outcome.status, outcome.code = pb.STATUS_NOT_APPLICABLE, "NOT_APPLICABLE"
+        else:
+            obstacle = check_obstacle(step) or next(iter(unfinished), None)
+            code, problem = (obstacle.code, obstacle.problem) if obstacle else ("ESCALATED", "")
+            _hold_back(outcome, code, outcome.reason or problem)
     return outcome
+
+
+@contextlib.contextmanager
+def _ending(step: Step, verdict: _Verdict, reason: str) -> Iterator[tuple[pb.Outcome, Artifacts]]:
+    """An outcome whose status the block decides."""
+    step.update(
+        records=write_commits(step.job, step.state.records, verdict.level, verdict.findings)
+    )
+    artifacts = Artifacts(step)
+    with artifacts.adding_review_diffs():
+        outcome = _outcome(step, verdict, reason, artifacts)
+        yield outcome, artifacts
+    outcome.artifacts.extend(artifacts.listing)
+    step.update(ended=True)
 
 
 def _verdict(step: Step) -> _Verdict:
@@ -84,16 +98,14 @@ def _hold_back(outcome: pb.Outcome, code: str, reason: str) -> None:
     outcome.status, outcome.code, outcome.reason = pb.STATUS_NEEDS_HUMAN, code, one_line(reason)
 
 
-def _outcome(step: Step, verdict: _Verdict, reason: str) -> tuple[pb.Outcome, Artifacts]:
-    job, spec = step.job, step.spec
-    step.update(records=write_commits(job, step.state.records, verdict.level, verdict.findings))
-    state, artifacts = step.state, Artifacts(step)
-    patches, handover = artifacts.add_diffs(), artifacts.add_handover()
+def _outcome(step: Step, verdict: _Verdict, reason: str, artifacts: Artifacts) -> pb.Outcome:
+    job, spec, state = step.job, step.spec, step.state
+    patches, handover = artifacts.add_patches(), artifacts.add_handover()
     artifacts.add_logs(verdict.proof_tree)
     artifacts.add_trusted_state()
     from_patch = any(fix.patch for fix in spec.fixes)
     checks = dict.fromkeys([BUILD, TEST, REPRODUCER, *job.checker.names])
-    outcome = pb.Outcome(
+    return pb.Outcome(
         reason=one_line(reason),
         cve_ids=spec.cve_ids,
         fix_origin=pb.FIX_ORIGIN_PATCH if from_patch else pb.FIX_ORIGIN_UPSTREAM,
@@ -113,10 +125,8 @@ def _outcome(step: Step, verdict: _Verdict, reason: str) -> tuple[pb.Outcome, Ar
         conflicts=conflict_view(step) if state.pick else None,
         missing_commits=views.missing_commit_views(state),
         handover=handover if handover.ByteSize() else None,
-        artifacts=artifacts.listing,
         recipe=job.site.request.recipe,
     )
-    return outcome, artifacts
 
 
 def _resolved_by(step: Step) -> pb.ResolvedBy.ValueType:

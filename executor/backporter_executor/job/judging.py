@@ -39,9 +39,17 @@ def judging_meanwhile(step: Step) -> Iterator[None]:
     if step.state.pick or unsettled_fixes(step):
         yield
         return
-    with meanwhile(partial(judge, replace(step))) as findings:
-        yield
+    with meanwhile(partial(_judge_once_idle, replace(step))) as findings:
+        try:
+            yield
+        finally:
+            step.watch.started.set()
     step.update(findings=findings.result())
+
+
+def _judge_once_idle(step: Step) -> tuple[Finding, ...]:
+    step.watch.started.wait()  # until then, setting the stage keeps the processors busy
+    return judge(step)
 
 
 def _findings_of(source: Callable[[Step], Iterator[Finding]], step: Step) -> list[Finding]:

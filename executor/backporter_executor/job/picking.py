@@ -34,6 +34,11 @@ def start_pick(step: Step, fix: Fix, index: int | None) -> None:
     paths = scope.paths_of(carried)
     scope.refuse_protected(step.job.site.config, paths)
     step.update(scope=tuple(sorted(paths.union(step.state.scope))))
+    with meanwhile(partial(step.job.diffs.of_fix, fix)):  # a conflict shows it, as does the end
+        _take(step, fix, index, carried)
+
+
+def _take(step: Step, fix: Fix, index: int | None, carried: Carried) -> None:
     changed = step.store.diff(step.head_tree, carried.tree)
     if index is not None and (state := _settled_without_commit(step, carried, list(changed))):
         set_fix_state(step, index, state)
@@ -60,8 +65,7 @@ def _settled_without_commit(step: Step, carried: Carried, changed: list[str]) ->
 def _await_help(step: Step, fix: Fix, index: int | None, carried: Carried) -> None:
     store, conflicts = step.store, carried.conflicts
     search = partial(missing_commits, store, fix, conflicts, step.spec.base.commit, step.head_tree)
-    with meanwhile(partial(step.job.fix_diff, fix)):  # the reply shows it
-        missing = or_else(search, lambda _bug: [])
+    missing = or_else(search, lambda _bug: [])
     in_series = {each.commit for each in step.spec.fixes[: index or 0]}
     pick = Pick(
         fix,

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from backporter_executor.checks.model import Checker, Watch
 from backporter_executor.fixes.model import Fix, Layout
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
-from backporter_executor.job import diffs
+from backporter_executor.job.diffs import RecentDiffs
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import Spec, State
 from backporter_executor.resolve.carry import carry
@@ -32,7 +32,6 @@ class Resources:
     checker: Checker
     built_tree: str | None = None  # whose build output is on the stage
     _carried: dict[tuple[Fix, str], Carried] = field(default_factory=dict)
-    _fix_diffs: dict[Fix, str] = field(default_factory=dict)
 
     @property
     def logs_dir(self) -> Path:
@@ -42,10 +41,9 @@ class Resources:
     def artifacts_dir(self) -> Path:
         return self.site.job_dir / "artifacts"
 
-    def fix_diff(self, fix: Fix) -> str:
-        if fix not in self._fix_diffs:
-            self._fix_diffs[fix] = diffs.fix_diff(self.store, fix)
-        return self._fix_diffs[fix]
+    @cached_property
+    def diffs(self) -> RecentDiffs:
+        return RecentDiffs(self.store)
 
     def carry(self, fix: Fix, tree: str) -> Carried:
         if (fix, tree) not in self._carried:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
 from backporter_executor.resolve.markers import Sides, safe_marker_size
-from backporter_executor.resolve.merge import Piece, Versions, merge, regions_of
+from backporter_executor.resolve.merge import Piece, Versions, merge, regions_of, spelled_out
 from backporter_executor.resolve.model import Adaptation, Conflict, ConflictKind, Suggestion
 from backporter_executor.resolve.saved_form import SavedForm, three_way
 from backporter_executor.resolve.splice import in_form
@@ -99,7 +99,7 @@ def _merge_content(
 
 def marker_size_for(pieces: Sequence[Piece]) -> int:
     sides = [side for each in regions_of(pieces) for side in (each.ours, each.base, each.theirs)]
-    plain = [piece for piece in pieces if isinstance(piece, bytes)]
+    plain = spelled_out(pieces, lambda _sides: ())
     return safe_marker_size(b"".join(lines) for lines in (plain, *sides)) if sides else 7
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import compress, count, repeat
 
 _MARKER_LIKE = re.compile(rb"^(?:<{7,}|\|{7,}|={7,}|>{7,})", re.MULTILINE)
-_SHORTEST = [mark * 7 for mark in (b"<", b"|", b"=", b">")]
+_SHORTEST = tuple(mark * 7 for mark in (b"<", b"|", b"=", b">"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def marker_of(line: bytes, size: int) -> bytes | None:
 
 def find_regions(lines: Sequence[bytes], size: int) -> tuple[list[Region], bool]:
     """The whole regions, and whether some marker belongs to none."""
-    likely = compress(count(), map(_MARKER_LIKE.match, lines))
+    likely = compress(count(), map(bytes.startswith, lines, repeat(_SHORTEST)))
     marks = [(n, kind) for n in likely if (kind := marker_of(lines[n], size))]
     regions = []
     for match in re.finditer(rb"<\|=>", b"".join(kind for _, kind in marks)):

@@ -1,16 +1,21 @@
 """Git's three-way merge of one file's lines, as a cherry-pick does it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, count, repeat
+from operator import attrgetter, is_
+from typing import cast
 
 from backporter_executor.git.objects import FILE, Commit, Entry
 from backporter_executor.git.store import Store
 from backporter_executor.resolve.markers import Sides, find_regions
+from backporter_executor.resolve.spans import common_ends
 from backporter_executor.textfile import split_lines
 
 Piece = bytes | Sides  # a merged line, or a conflict
 _NOBODY = "backporter <> 0 +0000"
 _SETTINGS = {"merge.conflictStyle": "diff3"}
+_MARGIN = 200  # of the lines that all versions start and end with, as many are shown to Git
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,14 @@ def merge(store: Store, versions: Versions) -> list[Piece]:
         return list(versions.new)
     if versions.new in (versions.old, versions.stable):
         return list(versions.stable)
+    sides = versions.old, versions.new, versions.stable
+    head, tail = (max(length - _MARGIN, 0) for length in common_ends(*sides))
+    middle = Versions(*(side[head : len(side) - tail] for side in sides))
+    after = versions.old[len(versions.old) - tail :]
+    return [*versions.old[:head], *_merge_by_git(store, middle), *after]
+
+
+def _merge_by_git(store: Store, versions: Versions) -> list[Piece]:
     # Git gets a number for each line, so that no content can pass for a marker.
     texts = list(dict.fromkeys([*versions.old, *versions.stable, *versions.new]))
     numbers = {text: b"%d\n" % number for number, text in enumerate(texts)}
@@ -58,19 +71,31 @@ def _merge_commits(store: Store, ours: str, theirs: str) -> list[bytes]:
     return split_lines(store.file(tree, "file") or b"")
 
 
+def indexed_regions(pieces: Sequence[Piece]) -> dict[int, Sides]:
+    """There are few among many lines, so no Python runs for a line."""
+    indexes = compress(count(), map(is_, map(type, pieces), repeat(Sides)))
+    return {index: cast(Sides, pieces[index]) for index in indexes}
+
+
 def regions_of(pieces: Sequence[Piece]) -> list[Sides]:
-    return [piece for piece in pieces if type(piece) is Sides]
+    return list(indexed_regions(pieces).values())
+
+
+def spelled_out(pieces: Sequence[Piece], spell: Callable[[Sides], Sequence[bytes]]) -> list[bytes]:
+    """The lines, with what `spell` makes of each region in its place."""
+    lines: list[Piece] = []
+    done = 0
+    for index, sides in indexed_regions(pieces).items():
+        lines += [*pieces[done:index], *spell(sides)]
+        done = index + 1
+    return cast(list[bytes], [*lines, *pieces[done:]])
 
 
 def side_of(pieces: Sequence[Piece], side: str) -> tuple[list[bytes], dict[int, range]]:
     """The file with one side in place of each region, and each region's lines, by its index."""
-    lines: list[bytes] = []
-    spans = {}
-    for index, piece in enumerate(pieces):
-        if isinstance(piece, bytes):
-            lines.append(piece)
-        else:
-            start = len(lines)
-            lines += getattr(piece, side)
-            spans[index] = range(start, len(lines))
-    return lines, spans
+    spans, grown = {}, 0
+    for index, sides in indexed_regions(pieces).items():
+        length = len(getattr(sides, side))
+        spans[index] = range(index + grown, index + grown + length)
+        grown += length - 1
+    return spelled_out(pieces, attrgetter(side)), spans

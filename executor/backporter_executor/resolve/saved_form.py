@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from backporter_executor.git.objects import decode_text
 from backporter_executor.resolve.markers import mark
-from backporter_executor.resolve.merge import Piece
+from backporter_executor.resolve.merge import Piece, spelled_out
 from backporter_executor.textfile import TextFile
 
 T = TypeVar("T")
@@ -47,10 +47,7 @@ class SavedForm:
         return lines
 
     def write(self, pieces: Sequence[Piece], marker_size: int) -> bytes:
-        data = b"".join(
-            piece if isinstance(piece, bytes) else b"".join(mark(piece, marker_size, self.newline))
-            for piece in pieces
-        )
+        data = b"".join(spelled_out(pieces, lambda sides: mark(sides, marker_size, self.newline)))
         if self.ends_bare:
             data = data.removesuffix(self.newline if data.endswith(self.newline) else b"\n")
         return self.bom + data

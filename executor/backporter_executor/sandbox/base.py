@@ -76,6 +76,7 @@ class Sandbox(ABC):
             output = BoundedLog(file, policy.max_log_bytes, watch.on_output)
             running = self._start(command, policy, clean_up)
             try:
+                watch.started.set()
                 overrun = running.follow(output, policy, watch)
             finally:
                 exit_status = running.end()
@@ -204,6 +205,6 @@ class _Running:
 def _wait_for(pid: int) -> None:
     pause = 0.0002
     while processes.is_running(pid):
-        time.sleep(pause := min(pause * 1.5, 0.02))
+        time.sleep(pause := min(pause * 1.1, 0.02))
     with contextlib.suppress(ChildProcessError):  # it is ours if we are a container's init
         os.waitpid(pid, os.WNOHANG)

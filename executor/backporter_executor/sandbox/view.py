@@ -98,9 +98,9 @@ def _shows(found: list[Layer], path: Path) -> bool:
 def _masks(mount: Mount | Overlay, unseen: list[Path]) -> Iterator[Mask]:
     source = os.path.realpath(mount.source)
     inside = [path for path in unseen if _is_within(path, source) and str(path) != source]
+    folders = tuple(f"{path}/" for path in inside)
     for path in inside:
-        is_outermost = not any(path != other and _is_within(path, other) for other in inside)
-        if is_outermost and os.path.exists(path):
+        if not str(path).startswith(folders) and os.path.exists(path):
             yield Mask(mount.target / path.relative_to(source), path.is_dir())
 
 

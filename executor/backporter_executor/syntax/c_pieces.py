@@ -31,7 +31,7 @@ def cuts_like(text: str, other: str, known: Sequence[int]) -> list[int]:
     """`cuts(text)`, from the `known` cuts of another version. Only what differs is read."""
     if RAW_STRING_START.search(text) or RAW_STRING_START.search(other):
         return cuts(text)
-    head, tail = shared_ends([text, other])
+    head, tail = shared_ends([each.encode("latin-1") for each in (text, other)])
     kept = max(bisect_right(known, head) - 2 - _REACH, 0)
     found, shift = list(known[:kept]), len(text) - len(other)
     for cut in _cuts_from(text, known[kept], len(text)):
@@ -45,15 +45,19 @@ def has_cut(found: Sequence[int], offset: int) -> bool:
     return bisect_left(found, offset) != bisect_right(found, offset)
 
 
-def shared_ends(texts: Sequence[str]) -> tuple[int, int]:
+def shared_ends(texts: Sequence[bytes]) -> tuple[int, int]:
     """The lengths of the start that all have, and of the end that they all have after it."""
-    head = _shared_start(texts)
-    return head, _shared_start([each[head:][::-1] for each in texts])
+    first, *others = texts
+    view, shortest = memoryview(first), min(map(len, texts))
 
+    def starts_differ(length: int) -> bool:
+        return not all(other.startswith(view[:length]) for other in others)
 
-def _shared_start(texts: Sequence[str]) -> int:
-    first, last = min(texts), max(texts)
-    return bisect_left(range(len(first)), True, key=lambda n: not last.startswith(first[: n + 1]))
+    def ends_differ(length: int) -> bool:
+        return not all(other.endswith(view[-length:]) for other in others)
+
+    head = bisect_left(range(1, shortest + 1), True, key=starts_differ)
+    return head, bisect_left(range(1, shortest - head + 1), True, key=ends_differ)
 
 
 def _cuts_from(text: str, start: int, end: int) -> Iterator[int]:
@@ -63,30 +67,40 @@ def _cuts_from(text: str, start: int, end: int) -> Iterator[int]:
     branches: list[int] = []  # the depth at each open #if
     depth = 0
     for match in _UP_TO_PUNCTUATION.finditer(text, start, end):
-        mark, line_end, directive = match.group("mark", "line_end", "directive")
-        if directive in ("if", "ifdef", "ifndef"):
-            branches.append(depth)
-        elif directive in ("else", "elif", "elifdef", "elifndef", "endif") and branches:
-            if depth != (branches.pop() if directive == "endif" else branches[-1]):
+        mark, line_end, directive = match.groups()
+        if directive:
+            if not _is_in_step(directive, branches, depth):
                 break
         elif not depth and "(" in match[0]:
             yield from unsure or ()
             unsure = []
         elif unsure and not depth and mark == "{" and match[0].strip() == "{":
             unsure.clear()  # those lay among the parameters of an old-style function
-        depth += (mark == "{") - (mark == "}")
-        if depth < 0:
-            break
-        if not line_end or depth or branches or _goes_on(text, match):
+        if mark != ";":
+            depth += (mark == "{") - (mark == "}")
+            if depth < 0:
+                break
+        if depth or branches or not line_end or (mark == "}" and _goes_on(text, match.end())):
             continue
-        if unsure is not None and len(unsure) < _REACH:
+        if unsure is None:
+            yield match.end()
+        elif len(unsure) < _REACH:
             unsure.append(match.end())
         else:
-            yield from (*(unsure or ()), match.end())
+            yield from (*unsure, match.end())
             unsure = None
     yield from unsure or ()
 
 
-def _goes_on(text: str, match: re.Match[str]) -> bool:
+def _is_in_step(directive: str, branches: list[int], depth: int) -> bool:
+    """Follow an #if. False where one of its branches ends at another depth than it began."""
+    if directive in ("if", "ifdef", "ifndef"):
+        branches.append(depth)
+    elif directive in ("else", "elif", "elifdef", "elifndef", "endif") and branches:
+        return depth == (branches.pop() if directive == "endif" else branches[-1])
+    return True
+
+
+def _goes_on(text: str, offset: int) -> bool:
     """Whether declarators may follow a `}` on the next line. A blank line says that none do."""
-    return match["mark"] == "}" and not text.startswith(("\n", "\r\n"), match.end())
+    return not text.startswith(("\n", "\r\n"), offset)

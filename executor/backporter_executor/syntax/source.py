@@ -152,7 +152,7 @@ def excerpts(versions: Sequence[Source]) -> list[Source]:
     if not all(each.is_c_family for each in wholes):
         return wholes
     _share_cuts(wholes)
-    head, tail = c_pieces.shared_ends([each._text for each in wholes])
+    head, tail = c_pieces.shared_ends([each.data for each in wholes])
     cuts, size = wholes[0]._cuts, len(wholes[0].data)
     before = reversed(cuts[: bisect_right(cuts, head)])
     starts = (n for n in before if all(c_pieces.has_cut(each._cuts, n) for each in wholes))

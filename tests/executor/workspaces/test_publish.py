@@ -67,6 +67,17 @@ def test_local_work_elsewhere_is_left_alone_and_not_checked(repo, executors):
     assert repo.git("show", "--name-only", "--format=") == "a.c"
 
 
+@pytest.mark.parametrize("count", [1, 20])
+def test_edits_reach_the_index_and_just_the_files_that_they_name(repo, executors, count):
+    names = [f"*{number}.c" for number in range(count)]
+    fix = repo.diverge(dict.fromkeys([*names, "my0.c"], FLAWED), dict.fromkeys(names, FIXED))
+    repo.write({"my0.c": STABLE})
+    assert finish(executors.start(repo, fix))["outcome"]["status"] == "done"
+    assert {repo.read(name).decode() for name in names} == {FIXED}
+    assert repo.git("diff-index", "--name-only", "HEAD") == "my0.c"
+    assert repo.read("my0.c").decode() == STABLE
+
+
 def test_line_endings_follow_the_checkouts_attributes(repo, executors):
     fix = clean_fix(repo, {".gitattributes": "*.c text eol=crlf\n"})
     assert b"\r\n" in repo.read("a.c")

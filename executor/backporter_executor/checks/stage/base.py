@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,8 @@ class Stage(ABC):
         self._load()
 
     @abstractmethod
-    def bring_to(self, tree: str) -> None: ...
+    def bring_to(self, tree: str, add_git: Callable[[], None]) -> None:
+        """`add_git` is called as soon as the tracked files are in the folder."""
 
     @abstractmethod
     def _first_tree(self) -> str:

@@ -6,6 +6,7 @@ import itertools
 import os
 import shutil
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from backporter_executor.checks.stage.base import Stage
@@ -69,8 +70,9 @@ class CopyStage(Stage):
     def _first_tree(self) -> str:
         return self.folder.trees.store.empty_tree
 
-    def bring_to(self, tree: str) -> None:
+    def bring_to(self, tree: str, add_git: Callable[[], None]) -> None:
         self._move(tree)
+        add_git()
         if self._source and not self._is_furnished:
             self._furnish(*self._source)
             self._is_furnished = True

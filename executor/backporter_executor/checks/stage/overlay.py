@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -34,12 +35,13 @@ class OverlayStage(Stage):
     def _first_tree(self) -> str:
         return self.base_tree
 
-    def bring_to(self, tree: str) -> None:
+    def bring_to(self, tree: str, add_git: Callable[[], None]) -> None:
         self._index_stamp = self._checkout.index.stamp()
         # The user may have built since the last tree, and their objects show through.
         edited = self._store.diff(self.base_tree, tree) if tree != self.tree else {}
         with meanwhile(partial(self._checkout.survey, tree)) as survey:
             self._move(tree, also=edited)
+            add_git()
         self._differing, self._surveyed_at = survey.result().differing, time.monotonic()
         unwanted = {path for path in self._differing if not self._trees.has_file(tree, path)}
         wanted = {path for path in self._differing if self._store.entry(tree, path)}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from backporter_executor.fixes.diff import Hunk
 from backporter_executor.resolve.markers import Sides
-from backporter_executor.resolve.merge import Piece, regions_of, side_of
+from backporter_executor.resolve.merge import Piece, indexed_regions, regions_of, side_of
 from backporter_executor.syntax.source import Source, excerpts, parse
 
 RULE = "comments"
@@ -39,12 +39,10 @@ def leave_out(path: str, pieces: Sequence[Piece], whole: Sequence[bytes] | None)
     sides = [side_of(pieces, side) for side in ("base", "theirs")]
     sources = excerpts([parse(path, b"".join(lines)) for lines, _ in sides])
     before, after = (_code_by_region(one, *side) for one, side in zip(sources, sides, strict=True))
-    kept: list[Piece] = []
-    for n, piece in enumerate(pieces):
-        if isinstance(piece, Sides) and before[n] == after[n] and not _tidies_other_code(piece):
-            kept += piece.ours
-        else:
-            kept.append(piece)
+    kept = list(pieces)
+    for n, region in reversed(indexed_regions(pieces).items()):
+        if before[n] == after[n] and not _tidies_other_code(region):
+            kept[n : n + 1] = region.ours
     return kept
 
 
