@@ -74,7 +74,7 @@ class CommandChecker:
         with contextlib.suppress(ExecutorError, OSError):
             if self.repository.work_tree:
                 self.repository.index.listing()
-            trees.index(self.store.commit(self.base_commit).tree)
+            trees.index_ahead(self.store.commit(self.base_commit).tree)
             self._history.read_tags()
 
     def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:

@@ -27,6 +27,9 @@ class Listing:
         _, mode, oid, _ = details.decode().split()
         return Entry(mode, oid) if found == wanted else None
 
+    def paths(self) -> list[str]:
+        return re.findall(r"\t([^\0]*)", os.fsdecode(self._data))
+
     def is_sparse(self, path: str) -> bool:
         return self.unwatched.get(path) in ("S", "s")
 

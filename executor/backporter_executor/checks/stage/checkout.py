@@ -1,9 +1,11 @@
 """What the user's checkout holds besides its last commit. It is only ever read."""
 
+import contextlib
 import dataclasses
 import fnmatch
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +56,14 @@ class Checkout:
             elif head := re.fullmatch(r"# branch\.oid ([0-9a-f]+)", line):
                 head_tree = self._store.commit(head[1]).tree
         return Survey(differing | self._store.diff(head_tree, tree).keys(), ignored)
+
+    def written_since(self, time_ns: int) -> Iterator[str]:
+        """Tracked files, also those that have since been put back as they were."""
+        for path in self.index.listing().paths():
+            with contextlib.suppress(OSError):
+                info = os.lstat(f"{self.root}/{path}")
+                if info.st_ctime_ns > time_ns and not stat.S_ISDIR(info.st_mode):
+                    yield path
 
     def submodules(self) -> list[str]:
         if not os.path.lexists(self.root / ".gitmodules"):

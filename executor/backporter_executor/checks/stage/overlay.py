@@ -14,7 +14,7 @@ from backporter_executor.checks.stage.trees import Trees, parents_of
 from backporter_executor.parallel import meanwhile
 from backporter_executor.sandbox.command import Overlay
 
-_BRIEF_SECONDS = 0.25  # after a shorter check, only the checkout's index is looked at again
+_BRIEF_NS = 250_000_000  # after a shorter check, only the checkout's index is looked at again
 _DISTURBANCES_BORNE = 1
 
 
@@ -28,7 +28,7 @@ class OverlayStage(Stage):
         self.mount = Overlay(checkout.root, changes=home)
         self._checkout, self._exclusions = checkout, exclusions
         self._differing: set[str] = set()
-        self._surveyed_at, self._index_stamp = 0.0, checkout.index.stamp()
+        self._surveyed_at, self._index_stamp = 0, checkout.index.stamp()
         self._disturbances = 0
         super().__init__(Folder(home / "upper", trees), base_tree, job="")
 
@@ -42,7 +42,7 @@ class OverlayStage(Stage):
         with meanwhile(partial(self._checkout.survey, tree)) as survey:
             self._move(tree, also=edited)
             add_git()
-        self._differing, self._surveyed_at = survey.result().differing, time.monotonic()
+        self._differing, self._surveyed_at = survey.result().differing, time.time_ns()
         unwanted = {path for path in self._differing if not self._trees.has_file(tree, path)}
         wanted = {path for path in self._differing if self._store.entry(tree, path)}
         if self._is_detached:
@@ -59,11 +59,12 @@ class OverlayStage(Stage):
 
     def was_disturbed(self) -> bool:
         """The checkout is live: a person or another job may write in it during a check."""
-        is_brief = time.monotonic() - self._surveyed_at < _BRIEF_SECONDS
+        is_brief = 0 <= time.time_ns() - self._surveyed_at < _BRIEF_NS
         if self._is_detached or (is_brief and self._index_stamp == self._checkout.index.stamp()):
             return False
-        shown = self._checkout.survey(self.tree).differing - self._differing
-        shown -= self.folder.stamps.keys()
+        with meanwhile(partial(self._checkout.survey, self.tree)) as survey:
+            written = set(self._checkout.written_since(self._surveyed_at))
+        shown = (survey.result().differing | written) - self._differing - self.folder.stamps.keys()
         self._disturbances += bool(shown)
         return bool(shown)
 

@@ -20,17 +20,27 @@ class Trees:
         self.store = store
         self._repository, self._index = repository, index
         self._indexed: str | None = None
-        self._lock = threading.Lock()
+        self._lock, self._is_in_use = threading.Lock(), False
 
     def index(self, tree: str) -> Path:
         """A Git index that lists `tree`. Git refuses here any path that leaves the tree."""
         with self._lock:
-            if self._indexed != tree:
-                command, self._indexed = self._indexing(tree), None
-                self._index.with_suffix(".lock").unlink(missing_ok=True)  # left by a crash
-                self.store.git.run(*command, env={"GIT_INDEX_FILE": str(self._index)})
-                self._indexed = tree
+            self._is_in_use = True
+            self._write_index(tree)
         return self._index
+
+    def index_ahead(self, tree: str) -> None:
+        """For another thread. Once the index has a reader, it is too late to change it."""
+        with self._lock:
+            if not self._is_in_use:
+                self._write_index(tree)
+
+    def _write_index(self, tree: str) -> None:
+        if self._indexed != tree:
+            command, self._indexed = self._indexing(tree), None
+            self._index.with_suffix(".lock").unlink(missing_ok=True)  # left by a crash
+            self.store.git.run(*command, env={"GIT_INDEX_FILE": str(self._index)})
+            self._indexed = tree
 
     def _indexing(self, tree: str) -> list[str]:
         """Where a few files have new content and no more, the rest of the index can stay."""
