@@ -26,7 +26,7 @@ class Jobs:
         self._folder = config.state_dir / "jobs"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._jobs: dict[str, Job] = {}
-        self._owners: dict[str, str] = {}  # of every job folder in use, also while it is opened
+        self._owners: dict[str, str] = {}  # of every job that counts, also while it is opened
         self._changed = threading.Condition()
         self.sandbox = cache(partial(select_sandbox, config.sandbox))
 
@@ -40,14 +40,14 @@ class Jobs:
         for job_dir in self._folder.iterdir():
             try:
                 if job := Job.restore(job_dir, partial(self._site, job_dir.name)):
-                    self._jobs[job.id], self._owners[job.id] = job, job.client
+                    self._jobs[job.id] = job
+                    if self._is_granted(job):  # or it would hold a place that nobody can free
+                        self._owners[job.id] = job.client
                     audit.note("job_restored", **job.labels)
                     job.settle()
                 else:
                     remove_tree(job_dir)
-            except (
-                Exception
-            ) as error:  # one damaged job must not keep the others from their clients
+            except Exception as error:  # one damaged job must not stop the others
                 audit.fault("restore_failed", error, job=job_dir.name)
 
     def open(
@@ -102,6 +102,12 @@ class Jobs:
         for job in list(self._jobs.values()):
             job.suspend()
 
+    def _is_granted(self, job: Job) -> bool:
+        grant = self._config.clients.get(job.client)
+        if grant is None:
+            return job.client == OPERATOR
+        return Client(job.client, grant).may_use(job.journal.request.workspace)
+
     def _require_room(self, client: Client) -> None:
         self._capacity.require_disk()
         owners, share = list(self._owners.values()), client.grant.jobs if client.grant else None
@@ -126,7 +132,7 @@ class Jobs:
         finally:
             with self._changed:
                 self._jobs.pop(job_id, None)
-                del self._owners[job_id]
+                self._owners.pop(job_id, None)
                 self._changed.notify_all()
 
     def _site(self, job_id: str, client: str, request: pb.OpenJobRequest) -> Site:

@@ -40,7 +40,7 @@ class Site:
         issued.private_key_pem.write_to_path(files.key)
         return files
 
-    def serve(self, clients=CLIENTS, **strict):
+    def serve(self, clients=CLIENTS, limits=None, **strict):
         """Start the executor, or start it again. `strict` sets that workspace's rules."""
         self._stack.close()
         plain = {"repo": self.repo.path, "build": False}
@@ -50,6 +50,7 @@ class Site:
             "tls": {"cert": self.own.cert, "key": self.own.key, "client_ca": self.own.ca},
             "workspaces": {"open": plain | {"accept_patches": True}, "strict": plain | strict},
             "clients": clients,
+            "limits": limits or {},
         }
         self._stack.enter_context(serving(parse_config(values)))
 
@@ -196,6 +197,15 @@ def test_a_grant_that_is_taken_away_also_stops_an_open_job(site, grant):
         site.client("ci").attach(job_id)
     site.serve()
     assert site.client("ci").attach(job_id).apply_fixes().need == pb.NEED_NOTHING
+
+
+def test_a_revoked_clients_job_holds_no_place(site):
+    site.client("ci").open_job("open", [site.fix])
+    site.serve(limits={"jobs": 1})
+    with refused(Code.BUSY):
+        site.client("other").open_job("open", [site.fix])
+    site.serve({"other": CLIENTS["other"]}, limits={"jobs": 1})
+    assert site.client("other").open_job("open", [site.fix]).id
 
 
 def test_a_protected_path_is_refused(site):
