@@ -15,6 +15,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from backporter.gateway.access import Access
 from backporter.gateway.items import parse_items
+from backporter.gateway.messages import check_pairing
 from backporter.gateway.race import first_of
 from backporter.gateway.request import NewConversation, Request
 from backporter.gateway.responder import Responder
@@ -82,6 +83,7 @@ class _Api:
     async def create_conversation(self, http: HttpRequest) -> Response:
         new = NewConversation.parse(await _body(http))
         items = parse_items(new.items, "items")
+        check_pairing(items)
         return _json(await asyncio.to_thread(self._store.create_conversation, items, new.metadata))
 
     async def get_conversation(self, http: HttpRequest) -> Response:

@@ -19,7 +19,14 @@ from backporter.gateway.request import Request
 from backporter.gateway.tools import Tool, string_argument
 from backporter.gateway.upstream import Upstream
 from backporter.gateway.wire import ApiError, Json
-from backporter.providers.chat import ChatRequest, Done, ReasoningDelta, TextDelta, ToolCall
+from backporter.providers.chat import (
+    ChatRequest,
+    Done,
+    ReasoningDelta,
+    Restart,
+    TextDelta,
+    ToolCall,
+)
 
 MAX_HOSTED_CALLS = 32
 MAX_WASTED_ROUNDS = 2
@@ -61,6 +68,7 @@ class Generation:
 
     async def _ask(self) -> Done:
         prose: Prose | None = None
+        settled = len(self.history)
         async with aclosing(self.upstream.stream(self._chat_request())) as deltas:
             async for delta in deltas:
                 if isinstance(delta, Done):
@@ -68,6 +76,10 @@ class Generation:
                 elif isinstance(delta, TextDelta | ReasoningDelta):
                     prose = self._prose(prose, reasoning=isinstance(delta, ReasoningDelta))
                     prose.write(delta.text)
+                elif isinstance(delta, Restart) and prose:
+                    prose.finish("incomplete")
+                    prose = None
+                    del self.history[settled:]
         status = "incomplete" if done.finish_reason in _INCOMPLETE else "completed"
         if sealed := seal(done.message):
             self._record(

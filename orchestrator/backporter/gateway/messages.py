@@ -29,7 +29,18 @@ def has_images(items: list[Item]) -> bool:
 
 
 def to_messages(instructions: str | None, items: list[Item], *, takes_images: bool) -> list[Json]:
-    messages = [{"role": "system", "content": instructions}] if instructions else []
+    messages, last = _closed_steps(items, takes_images)
+    first = [{"role": "system", "content": instructions}] if instructions else []
+    return [*first, *messages, *last.messages(takes_images)]
+
+
+def check_pairing(items: list[Item]) -> None:
+    """Refuse a history that no later input could mend. Its last calls may still be open."""
+    _closed_steps(items, takes_images=True)
+
+
+def _closed_steps(items: list[Item], takes_images: bool) -> tuple[list[Json], "_Step"]:
+    messages: list[Json] = []
     step = _Step()
     for item in items:
         spoken_by_client = isinstance(item, Message) and item.role != "assistant"
@@ -40,7 +51,7 @@ def to_messages(instructions: str | None, items: list[Item], *, takes_images: bo
             messages.append(_client_message(item, takes_images))
         else:
             step.add(item)
-    return [*messages, *step.messages(takes_images)]
+    return messages, step
 
 
 @dataclass

@@ -11,7 +11,7 @@ from backporter.gateway.generation import Generation
 from backporter.gateway.hosted.declared import hosted_tools
 from backporter.gateway.hosted.mcp import McpServer
 from backporter.gateway.items import Item, ListedTools, parse_items
-from backporter.gateway.messages import has_images, to_messages
+from backporter.gateway.messages import check_pairing, has_images, to_messages
 from backporter.gateway.request import Request
 from backporter.gateway.store import History, Store
 from backporter.gateway.tools import Toolbox, client_tools
@@ -58,6 +58,9 @@ class Responder:
         built_in, servers = hosted_tools(request.tools or [], self.config)
         toolbox = Toolbox([*client_tools(request.tools or []), *built_in])
         if not request.generate:
+            check_pairing(history)
+            if not servers:  # whose tools are not known until they are asked
+                toolbox.choose(request.tool_choice or "auto")
             writer = Writer(_echo(request), emit)
             with writer.reporting():
                 return await self._finish(request, writer, past, history, memory, None)

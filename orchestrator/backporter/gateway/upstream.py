@@ -77,7 +77,12 @@ class Upstream:
         declared = self._config.models.get(model)
         if declared and declared.input_modalities:
             return "image" in declared.input_modalities
-        return any(m.id == model and "image" in m.modalities for m in await self.models())
+        try:
+            return any(m.id == model and "image" in m.modalities for m in await self.models())
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:  # the server has no list of models
+                return False
+            raise
 
 
 def _has_id(entry: object) -> bool:

@@ -94,6 +94,11 @@ class CallDelta:
 
 
 @dataclass(frozen=True)
+class Restart:
+    """The model is asked again, so the text and reasoning so far are no part of its answer."""
+
+
+@dataclass(frozen=True)
 class Done:
     """The last item of a stream that did not fail."""
 
@@ -104,4 +109,4 @@ class Done:
     carry: dict[str, str]  # text that the next turn may complete into a tool call
 
 
-Delta = TextDelta | ReasoningDelta | CallDelta | Done
+Delta = TextDelta | ReasoningDelta | CallDelta | Restart | Done

@@ -11,6 +11,7 @@ from backporter.providers.chat import (
     Delta,
     Done,
     OnEvent,
+    Restart,
     Usage,
     ignore_event,
 )
@@ -34,7 +35,7 @@ class StreamClient(Transport):
         """Ends with `Done`, or raises `ProviderError`.
 
         Text from before a leak has been passed on by the time that the model is asked again.
-        `Done.message` is the last attempt's alone.
+        A `Restart` then follows it, and `Done.message` is the last attempt's alone.
         """
         capabilities = self.settings.capabilities
         dialect = self._dialects.get(request.model) or Dialect.declared(capabilities)
@@ -42,11 +43,11 @@ class StreamClient(Transport):
         while True:
             # Some servers parse calls only when they do not stream.
             turn = Turn(self, request, dialect, deadline, streamed=not slips)
-            called = False
+            called = has_spoken = False
             try:
                 async with aclosing(turn.deltas()) as deltas:
                     async for delta in deltas:
-                        called |= isinstance(delta, CallDelta)
+                        called, has_spoken = called or isinstance(delta, CallDelta), True
                         if isinstance(delta, Done):
                             delta = replace(delta, usage=spent + delta.usage)
                         yield delta
@@ -66,6 +67,8 @@ class StreamClient(Transport):
                 else:
                     raise
                 spent += turn.usage
+                if has_spoken:
+                    yield Restart()
 
     def _offers_tools(self, request: ChatRequest, dialect: Dialect) -> bool:
         in_some_form = dialect.tools or self.settings.leak_policy == "run"

@@ -29,6 +29,7 @@ CORRECTIONS = {
         "its exact name, with valid JSON arguments."
     ),
 }
+_GIVEN_UP = ("error", "abort", "aborted", "cancelled", "canceled", "insufficient_system_resource")
 
 
 class Turn:
@@ -119,7 +120,7 @@ class Turn:
             usage=asdict(self.usage),
             request_id=self._exchange.evidence().request_id,
         )
-        if self._finish_reason == "error":
+        if self._finish_reason in _GIVEN_UP:
             raise self.failure(Code.SERVER_ERROR, "The server failed in mid-answer")
         if Verdict.UNCHECKED in assembly.verdicts:
             problem = "The reply is too malformed to check for printed tool calls"

@@ -131,6 +131,37 @@ def test_an_image_from_a_tool_follows_its_result(start, model, modalities):
     assert ("left out" in request.results[0]) == ("image" not in modalities)
 
 
+def test_a_server_with_no_list_of_models_is_taken_for_text_only(client, model):
+    with pytest.raises(openai.BadRequestError, match="text only"):
+        client.create(WHAT_IS_THIS)
+
+
+@pytest.mark.parametrize("reason", ["error", "abort", "cancelled", "insufficient_system_resource"])
+def test_an_answer_that_the_server_gives_up_on_has_failed(client, model, reason):
+    model.extend(sse(chunk({"content": "Half of an ans"}), chunk({}, reason), "[DONE]"))
+    assert client.events()[-1]["type"] == "response.failed"
+
+
+def test_text_from_before_a_leak_is_no_part_of_the_answer(client, model):
+    tool = {"type": "function", "name": "look", "parameters": {"type": "object"}}
+    leak = 'One moment. <tool_call>{"name": "look", "arguments": {}}</tool_call>'
+    model.extend(say(leak), say("It is fine."), say("Yes."))
+    response = client.events(tools=[tool])[-1]["response"]
+    shown = [(item["status"], item["content"][0]["text"]) for item in response["output"]]
+    assert shown == [("incomplete", "One moment. "), ("completed", "It is fine.")]
+    client.create("Sure?", previous_response_id=response["id"])
+    assert b"One moment" not in model.requests[-1].raw
+
+
+def test_a_history_that_could_never_go_on_is_not_stored(client):
+    call = {"type": "function_call", "call_id": "c", "name": "view", "arguments": "{}"}
+    output = {"type": "function_call_output", "call_id": "c", "output": "x"}
+    for items, status in (([output], 400), ([call], 200), ([call, output], 200)):
+        assert client.post(generate=False, input=items).status_code == status
+        assert client.http.post("conversations", json={"items": items}).status_code == status
+    assert client.post(generate=False, tool_choice=42).status_code == 400
+
+
 def test_fifty_streams_at_once_are_neither_crossed_nor_lost(client, model):
     all_open = threading.Barrier(50, timeout=60)
 
