@@ -193,6 +193,24 @@ async def test_a_silent_check_reports_progress_and_stops_when_cancelled(cli, rep
 
 
 @pytest.mark.anyio
+async def test_a_start_that_is_cancelled_where_it_cannot_stop_leaves_no_backport(cli, repo, out):
+    fix, gate = flawed.clean(repo), repo.path / ".git/gate"
+    with remote(cli, repo) as flags:
+        async with session(cli, *flags, "--out", out) as agent:
+            repo.git("config", "include.path", "gate")
+            os.mkfifo(gate)  # Git waits here as the job opens
+            async with anyio.create_task_group() as calls:
+                calls.start_soon(lambda: agent.says("start_backport", fixes=[fix]))
+                held = await anyio.to_thread.run_sync(gate.open, "w")
+                calls.cancel_scope.cancel()
+            await agent.client.list_tools()  # so the server has read the cancellation
+            gate.unlink()
+            held.close()
+            await agent.says("start_backport", fixes=[fix])
+            assert (await agent.gets("finish", **DONE))["out"] == str(out)
+
+
+@pytest.mark.anyio
 async def test_a_job_that_the_executor_dropped_does_not_block_the_next(cli, repo, out):
     fix = flawed.clean(repo)
     with remote(cli, repo) as flags, Executor(flags[1]) as operator:

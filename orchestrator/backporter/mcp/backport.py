@@ -26,14 +26,14 @@ class Backport:
     ) -> None:
         out.set_aside_earlier_run()
         self.job = job
-        self._spec, self._repo, self._out, self._console = spec, repo, out, console
+        self._spec, self._repo, self.out, self._console = spec, repo, out, console
         self._calls = 0
         self._open_files = contextlib.ExitStack()
         transcript = self._open_files.enter_context(Transcript(out.path / TRANSCRIPT, console))
         self._record = transcript.record
 
     def record_start(self, applied: pb.ApplyFixesResponse) -> None:
-        self._record("job", _details(self.job.opened), f"output in {self._out.path}")
+        self._record("job", _details(self.job.opened), f"output in {self.out.path}")
         self._record("applied", _details(applied), applied.reason)
 
     def call(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
@@ -64,10 +64,16 @@ class Backport:
             if not self.has_ended():
                 raise
 
+    def discard(self) -> None:
+        self._open_files.close()
+        (self.out.path / TRANSCRIPT).unlink()
+        with contextlib.suppress(ExecutorError):
+            self.job.close()
+
     def deliver(self) -> Result:
         """Write OUT for a job that has ended."""
         assert self.job.outcome
-        result = result_of(self.job.outcome, self._spec, self._repo, self._out.path)
+        result = result_of(self.job.outcome, self._spec, self._repo, self.out.path)
         self._save(result)
         with contextlib.suppress(ExecutorError):  # it cleans up an abandoned job by itself
             self.job.close()
@@ -77,14 +83,14 @@ class Backport:
         """Write OUT for a job that is lost to us."""
         opened = self.job.opened
         known = Result(cve_ids=list(opened.cve_ids), base_commit=opened.base_commit)
-        known.out = str(self._out.path)
+        known.out = str(self.out.path)
         self._save(known.stopped_by(explained(error)))
 
     def _save(self, result: Result) -> None:
         result.usage = Usage(tool_calls=self._calls)
         ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
         self._record("end", ending)
-        self._out.save(self.job, result)
+        self.out.save(self.job, result)
         self._open_files.close()
         show_summary(result, self._console)
 

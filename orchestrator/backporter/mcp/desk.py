@@ -75,6 +75,14 @@ class Desk:
         if self._latest_job:
             self._latest_job.cancel()
 
+    def take_back(self, name: str) -> None:
+        """The agent cancelled a call that succeeded all the same, and will not hear of it."""
+        if name == START and (backport := self._backport):
+            self._backport, self._is_first = None, backport.out is self._out
+            backport.discard()
+            if not self._is_first:
+                backport.out.path.rmdir()
+
     def _step(self, backport: Backport, name: str, arguments: Json, on_progress: OnProgress) -> str:
         if name == "finish" and backport.has_ended():
             return self._deliver(backport)

@@ -90,13 +90,15 @@ class _Calls:
         work = partial(self._desk.call, params.name, params.arguments or {}, agent)
         try:
             async with self._turn:
-                text, is_error = await self._watch(work, context), False
+                text, is_error = await self._watch(params.name, work, context), False
         except Exception as error:
             failure = explained(error)
             text, is_error = f"{failure.code}: {failure}", True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
-    async def _watch(self, work: Callable[[OnProgress], str], context: ServerRequestContext) -> str:
+    async def _watch(
+        self, name: str, work: Callable[[OnProgress], str], context: ServerRequestContext
+    ) -> str:
         """Report the newest line at a steady pace, so that a silent check shows life too."""
         newest, started = "working", time.monotonic()
 
@@ -109,12 +111,14 @@ class _Calls:
             while not await _ends_within(running, _PROGRESS_SECONDS):
                 seconds = round(time.monotonic() - started, 1)
                 await context.session.report_progress(seconds, message=newest)
-        finally:
+        except BaseException:
             with anyio.CancelScope(shield=True):
                 while not running.done():  # the thread may not have sent its request yet
                     self._desk.cancel()
                     await _ends_within(running, _CANCEL_SECONDS)
-            running.exception()  # else asyncio logs that of a cancelled call
+            if not running.exception():
+                self._desk.take_back(name)
+            raise
         return running.result()
 
 
