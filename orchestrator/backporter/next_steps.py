@@ -23,7 +23,7 @@ def result_of(outcome: pb.Outcome, spec: JobSpec, repo: str | None, out: Path) -
             command = join(["git", "-C", repo, "log", "--patch", span])
             result.next_steps = [Step(description="Review the backport", command=command)]
     elif steps := list(_continuation(outcome, out)):
-        result.next_steps = [*_place(outcome, spec, repo, out), *steps]
+        result.next_steps = [*_place(outcome, spec, repo, out), *steps, *_export(outcome)]
     if outcome.missing_commits and result.exit_status:
         result.fix_order = _fix_order(outcome, spec)
         result.retry_command = _with_fixes(spec, result.fix_order) if spec.argv else None
@@ -74,6 +74,13 @@ def _continuation(outcome: pb.Outcome, out: Path) -> Iterator[Step]:
     if handover.remaining:
         patches = [out / name for name in handover.remaining]
         yield _step("Apply the rest of the series", "git", "am", "--keep-cr", "--3way", *patches)
+
+
+def _export(outcome: pb.Outcome) -> Iterator[Step]:
+    if recipe := outcome.recipe:
+        update = "devtool", "update-recipe", "--mode", "patch", recipe
+        yield _step("Add the commits to the recipe", *update)
+        yield _step("Leave devtool's workspace", "devtool", "reset", recipe)
 
 
 def _committing(handover: pb.Handover, out: Path) -> Iterator[str]:

@@ -8,7 +8,7 @@ import pytest
 from support.cli import Cli, finish
 from support.model_server import ModelServer, call
 from support.serve import Server, wait_until
-from support.yocto import CVE, FLAWS, RECIPE, RECIPES, Yocto, patch
+from support.yocto import CVE, FLAWS, RECIPE, RECIPES, Yocto, patch, real_only
 
 
 @pytest.fixture
@@ -55,6 +55,23 @@ def test_a_model_resolves_a_conflict(yocto, cli):
     assert "Assisted-by: " in message
 
 
+@real_only
+def test_the_commands_of_a_hand_over_continue_the_work_in_devtool(yocto, cli):
+    line, _ = FLAWS["divide"]
+    rounded = patch(line, "    share += (total + 1) / parts;\n")
+    yocto.set_recipe(files={f"{RECIPES}/files/usage.patch": rounded})
+    fix = yocto.change(line, "    share += parts ? total / parts : 0;\n", "Check the divisor")
+    (yocto.root / ".gitconfig").write_text("[user]\nname = Maintainer\nemail = m@project.test\n")
+    steps = cli.in_process(*words(yocto, fix, "--no-rules", "--no-build")).result["next_steps"]
+
+    resolve = "sed -i '/^<<<<<<</,/^>>>>>>>/c share += parts ? (total + 1) / parts : 0;' lib/tiny.c"
+    yocto.as_user("sh", "-ec", "\n".join(step["command"] or resolve for step in steps))
+
+    (added,) = (yocto.layer.path / RECIPES).rglob("*divisor.patch")
+    assert "+share += parts ? (total + 1) / parts : 0;" in added.read_text()
+    assert added.name in yocto.layer.read(RECIPE).decode()
+
+
 def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
     ids = [f"CVE-2099-000{n}" for n in "123"]
     fixes = dict(zip(ids, map(yocto.fix, FLAWS), strict=True))
@@ -77,6 +94,14 @@ def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
     assert listed == [f"file://{cve}.patch" for cve in ids]
     after = yocto.snapshot()
     assert (statuses(), yocto.snapshot()) == (["already_applied"] * 3, after)
+
+
+def test_an_unknown_recipe_is_not_blamed_on_each_commit(yocto, cli):
+    info = {CVE: {"name": "huge", "hashes": [yocto.fix(), yocto.fix("pick")]}}
+    (cli.folder / "info.json").write_text(json.dumps(info))
+    inputs = "--cve-info", "info.json", "--cve-id", CVE, "--mirror-dir", yocto.mirrors
+    done = cli.in_process("run", *inputs)
+    assert (done.status, done.stderr.count("has a recipe huge")) == (2, 1), done
 
 
 def test_ctrl_c_during_the_proof_takes_the_commit_back(yocto, cli):

@@ -70,12 +70,20 @@ def _faults_in_result(step: Step) -> Iterator[Obstacle]:
     changed = step.store.diff(step.spec.base_tree, step.head_tree)
     if not changed and not is_already_applied(step):
         yield Obstacle("EMPTY_CHANGE", "the backport changes nothing in this tree")
+    elif changed and _has_only_prerequisites(step):
+        yield Obstacle("EMPTY_CHANGE", "the fix itself has no place here, only its prerequisites")
     if outside := changed.keys() - step.state.scope:
         yield Obstacle("OUT_OF_SCOPE", f"the change reaches {_some(outside)}, out of scope")
     if problem := first_leftover(step, step.head_tree, changed):
         yield Obstacle("CONFLICT", problem, "remove it and amend")
     if problem := _doubt_about_choice(step):
         yield Obstacle("FIX_UNCONFIRMED", one_line(f"{problem}; name the fix with --fix"))
+
+
+def _has_only_prerequisites(step: Step) -> bool:
+    states = enumerate(step.state.fix_states)
+    own = {state for index, state in states if index not in step.spec.prerequisites}
+    return bool(step.spec.prerequisites) and own == {"left_out"}
 
 
 def _doubt_about_choice(step: Step) -> str | None:

@@ -10,6 +10,9 @@ from backporter_executor.yocto.statements import assignments, line_at, read_text
 
 _CVE_TAG = re.compile(r"^CVE:.*", re.MULTILINE)
 _START_OF_DIFF = re.compile(r"^(?:diff -|--- \S|Index: )", re.MULTILINE)
+_PART_OF_SERIES = re.compile(r"^[-_](?:\d+|pre(?:req\w*)?-?\d*|dep[\w-]*)\.|-\d\d?\.patch$")
+_ORIGIN = re.compile(r"^Upstream-Status:.*", re.MULTILINE)
+_LEFT_OVER = re.compile(r"\b([0-9a-f]{12})(?: \(.{,300}?\))? was not applied, and may be another")
 _NOT_FOR_A_VALUE = re.compile(r"""["\\$`]""")
 _MAX_REASON_BYTES = 140  # reviewers' tools refuse a line of over 200 characters
 
@@ -28,12 +31,12 @@ def patch_claim(recipe: Recipe, cve_id: str) -> Claim | None:
     """A patch that the recipe applies, and that names the CVE in a tag or in its file name."""
     named = _pattern(cve_id)
     for patch in filter(Path.is_file, recipe.patches):
-        header = _START_OF_DIFF.split(read_text(patch), maxsplit=1)[0]
+        header = _header(patch)
         if tag := next((tag for tag in _CVE_TAG.finditer(header) if named.search(tag[0])), None):
             return Claim(cve_id, patch, *line_at(header, tag.start()))
     # Alone, the first of a series may only prepare for the fix.
     names = [patch.name for patch in recipe.patches if named.search(patch.name)]
-    if len(names) == 1 and re.search(r"-\d{1,2}\.patch$", names[0]):
+    if len(names) == 1 and _PART_OF_SERIES.search(named.split(names[0])[-1]):
         return None
     for file in recipe.own_files if names else ():
         text = read_text(file)
@@ -41,6 +44,19 @@ def patch_claim(recipe: Recipe, cve_id: str) -> Claim | None:
             if (offset := each.value.find(names[-1])) >= 0:
                 return Claim(cve_id, file, *line_at(text, each.value_start + offset))
     return None
+
+
+def is_cited(recipe: Recipe, commit: str) -> bool:
+    """Whether one of the recipe's patches gives `commit`, which may be shortened, as its origin."""
+    headers = map(_header, filter(Path.is_file, recipe.patches))
+    origins = " ".join(line for header in headers for line in _ORIGIN.findall(header))
+    return len(commit) >= 7 and commit[:12].lower() in origins.lower()
+
+
+def left_over(recipe: Recipe, claim: Claim) -> list[str]:
+    """The commits that the claiming patch says it may lack, and that no other has brought."""
+    doubts = _LEFT_OVER.findall(" ".join(_header(claim.file).split()))
+    return [commit for commit in doubts if not is_cited(recipe, commit)]
 
 
 def status_claim(recipe: Recipe, cve_id: str) -> Claim | None:
@@ -66,6 +82,10 @@ def proposed_status(recipe: Recipe, cve_id: str, reason: str) -> str:
         return f'CVE_CHECK_IGNORE += "{cve_id}"'
     reason = one_line(_NOT_FOR_A_VALUE.sub("", reason), _MAX_REASON_BYTES)
     return f'CVE_STATUS[{cve_id}] = "cpe-incorrect: {reason or "the flawed code is not here"}"'
+
+
+def _header(patch: Path) -> str:
+    return _START_OF_DIFF.split(read_text(patch), maxsplit=1)[0]
 
 
 def _pattern(cve_id: str) -> re.Pattern[str]:

@@ -1,5 +1,7 @@
 """Which files of a layer take a backport, and what they become."""
 
+import fnmatch
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +11,9 @@ from backporter_executor.config import WorkspaceConfig
 from backporter_executor.yocto import src_uri
 from backporter_executor.yocto.recipe import Recipe, stem_of
 from backporter_executor.yocto.statements import Assignment, read_text, to_bytes
+
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_VARIANT = re.compile(r"^nativesdk-|-(?:native|cross|crosssdk|cross-canadian|initial)$")
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,8 @@ def files_for(
     if listing := _last_list(recipe, text):
         text = src_uri.extend(text, listing, names)
     else:
-        add = src_uri.add_to_append if destination.is_append else src_uri.add_to_recipe
+        must_append = destination.is_append or _has_replaced_list(recipe)
+        add = src_uri.add_to_append if must_append else src_uri.add_to_recipe
         text = add(text, names)
     return {**files, destination.file: to_bytes(text)}
 
@@ -72,8 +78,15 @@ def _file_with_list(recipe: Recipe) -> Path:
 
 
 def _last_list(recipe: Recipe, text: str) -> Assignment | None:
-    listings = reversed(src_uri.lists_in(text))
+    listings = src_uri.lists_in(text)[::-1]
+    if _has_replaced_list(recipe):
+        listings = [each for each in listings if each.name != "SRC_URI"]
     return max(listings, key=lambda listing: _last_patch_in(recipe, listing), default=None)
+
+
+def _has_replaced_list(recipe: Recipe) -> bool:
+    """Whether some variant has a SRC_URI of its own, which only `:append` adds to."""
+    return any(src_uri.is_replaced_in(read_text(file)) for file in recipe.own_files)
 
 
 def _last_patch_in(recipe: Recipe, listing: Assignment) -> int:
@@ -87,19 +100,24 @@ def _is_its_own(recipe: Recipe, include: Path) -> bool:
         return False
     others = [
         file
-        for file in include.parent.iterdir()
-        if file.suffix in (".bb", ".inc")
-        and file.name not in (each.name for each in recipe.own_files)
-        and include.name in _with_names_filled_in(file)
+        for file in include.parent.glob("*.bb")
+        if file.name != recipe.file.name and include.name in _includes_of(file)
     ]
     listing = _last_list(recipe, read_text(include))
     shares_patches = listing is not None and _last_patch_in(recipe, listing) >= 0
     return all(shares_patches and _version_of(f) == _version_of(recipe.file) for f in others)
 
 
-def _with_names_filled_in(file: Path) -> str:
-    text = read_text(file).replace("${PV}", _version_of(file))
-    return text.replace("${BPN}", stem_of(file)).replace("${PN}", stem_of(file))
+def _includes_of(file: Path) -> set[str]:
+    """The files in its folder that a recipe includes, however deep. Any value is taken to fit."""
+    stem, present = stem_of(file), [each.name for each in file.parent.iterdir() if each.is_file()]
+    values = {"PV": _version_of(file), "PN": stem, "BPN": _VARIANT.sub("", stem)}
+    found = [file.name]
+    for name in found:
+        for target in src_uri.included_by(read_text(file.parent / name)):
+            pattern = _VARIABLE.sub(lambda match: values.get(match[1], "*"), target)
+            found += set(fnmatch.filter(present, pattern.rpartition("/")[2])).difference(found)
+    return set(found)
 
 
 def _version_of(file: Path) -> str:

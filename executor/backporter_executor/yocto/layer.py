@@ -33,10 +33,14 @@ class Layer:
         self._root, self.repository = root, Repository.open(root)
         self._objects, self._record = job_dir / "layer.git", job_dir / "layer-commit.json"
 
-    def refuse_obstacles(self, files: Iterable[Path]) -> None:
+    def refuse_obstacles(self, written: Iterable[Path], read: Iterable[Path]) -> None:
+        """With local edits in what is `read`, a commit would be proved on what it does not hold."""
         refuse_operation(self.repository)
+        inside = [file for file in map(Path.resolve, read) if file.is_relative_to(self._root)]
         with self._store() as store:
-            refuse_obstacles(self.repository, store, self._head(), list(map(self._path, files)))
+            tree = store.commit(head := self._head()).tree
+            tracked = [path for path in map(self._path, inside) if store.entry(tree, path)]
+            refuse_obstacles(self.repository, store, head, {*map(self._path, written), *tracked})
 
     @property
     def drafted(self) -> LayerCommit | None:
@@ -45,8 +49,10 @@ class Layer:
             return None
         return LayerCommit(**json.loads(self._record.read_bytes()))
 
-    def draft(self, files: Mapping[Path, bytes], message: str, committer: str) -> LayerCommit:
-        self.refuse_obstacles(files)
+    def draft(
+        self, files: Mapping[Path, bytes], read: Iterable[Path], message: str, committer: str
+    ) -> LayerCommit:
+        self.refuse_obstacles(files, read)
         parent = self._head()
         with self._store() as store:
             tree = store.commit(parent).tree

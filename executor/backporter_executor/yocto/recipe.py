@@ -87,6 +87,11 @@ class Recipe(_Facts):
     def own_files(self) -> list[Path]:
         return list(dict.fromkeys([self.file, *self.includes, *self.appends]))
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files of layers that decide what its patched source is."""
+        return [*self.own_files, *self.patches]
+
     def shown(self, path: Path) -> str:
         """`path` from its layer's name on, which means the same on every machine."""
         layer = self.build.layer_of(path)

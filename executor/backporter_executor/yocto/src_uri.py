@@ -10,13 +10,22 @@ _UNCONDITIONAL = {
     ("SRC_URI:append", "="),
 }
 _CONTINUED_LINE = re.compile(r"\n([ \t]*)[^\s\\]")
-_INCLUDE = re.compile(r"^(?:require|include)[ \t].*\n", re.MULTILINE)
+_REPLACEMENT = re.compile(r"SRC_URI(?::(?!append|prepend|remove)[^:]+)+")
+_INCLUDE = re.compile(r"^(?:require|include)[ \t](.*)\n?", re.MULTILINE)
 
 
 def lists_in(text: str) -> list[Assignment]:
     """The assignments whose entries every variant of the recipe gets."""
     found = assignments(text)
     return [a for a in found if (a.name, a.operator) in _UNCONDITIONAL and not a.flag]
+
+
+def is_replaced_in(text: str) -> bool:
+    return any(_REPLACEMENT.fullmatch(a.name) and not a.flag for a in assignments(text))
+
+
+def included_by(text: str) -> list[str]:
+    return [name for line in _INCLUDE.findall(text) for name in line.split()]
 
 
 def extend(text: str, listing: Assignment, names: Sequence[str]) -> str:

@@ -45,7 +45,7 @@ class RecipeWorkspace:
                 return Base(commit, findings=found, settled="; ".join(f.message for f in found))
             _refuse_unworkable(recipe)
             if not self._site.request.dry_run:
-                self._layer.refuse_obstacles([self._destination.file])
+                self._layer.refuse_obstacles([self._destination.file], recipe.inputs)
             self._stage.unpack(recipe, watch)
             commit = record_base(self._source, recipe, with_source=True)
         layout = Layout(is_release_archive=recipe.clone is None)
@@ -114,12 +114,28 @@ class RecipeWorkspace:
         for cve_id in dict.fromkeys(map(str.upper, request.cve_ids)):
             # Where a person's word is not enough, the job looks for the fix's lines itself.
             patch = claims.patch_claim(recipe, cve_id) if required <= pb.ASSURANCE_REVIEW else None
+            missing = claims.left_over(recipe, patch) if patch else []
+            if patch and self._completes_a_fix(missing):
+                patch, missing = None, []
             if not (claim := patch or claims.status_claim(recipe, cve_id)):
                 return ()
             path = recipe.shown(claim.file)
             text = f"{path}:{claim.line} says that {cve_id} is dealt with: {claim.text}"
             findings.append(Finding("RECIPE_CLAIM", path, one_line(text, 600), claim.line))
+            for commit in missing:
+                doubt = f"{commit} was not applied with it, and may be another part of the fix"
+                findings.append(Finding("CANDIDATE_NOT_APPLIED", path, doubt))
         return tuple(findings)
+
+    def _completes_a_fix(self, missing: Sequence[str]) -> bool:
+        """Whether the user names commits that the recipe's patches are known to lack."""
+        request = self._site.request
+        named = [] if request.candidates else [fix.revision for fix in request.fixes]
+        cited = [claims.is_cited(self._recipe, revision) for revision in named]
+        is_missing = any(
+            commit.startswith(name[:12]) for name in named if name for commit in missing
+        )
+        return is_missing or (any(cited) and not all(cited))
 
     def _remarks(self) -> tuple[Finding, ...]:
         if self._site.config.ptest and not self._recipe.has_ptest:
@@ -132,7 +148,7 @@ class RecipeWorkspace:
         files = export.files_for(self._recipe, self._destination, patches)
         messages = [store.commit(commit).message for commit in delivery.commits]
         text = message.layer_message(self._recipe.stem, delivery, messages)
-        return self._layer.draft(files, text, delivery.committer)
+        return self._layer.draft(files, self._recipe.inputs, text, delivery.committer)
 
     def _prove(self, draft: LayerCommit, store: Store, base: str, tip: str, watch: Watch) -> None:
         """Have the layer's own recipe patch its source: no fuzz, and the tree that was checked."""

@@ -17,11 +17,12 @@ from backporter.errors import BackporterError, ExitStatus, NeedsHuman, UsageErro
 from backporter.fix_urls import parse_fix_url
 from backporter.opening import open_job
 from backporter.spec import Fix, JobSpec, mirror_names
-from backporter_api import ExecutorError
+from backporter_api import Code, ExecutorError
 from backporter_api.v1 import executor_pb2 as pb
 
 # From the most to the least promising.
 _APPLIES, _CONFLICTS, _IS_PRESENT, _HAS_NO_PLACE = range(4)
+_NOT_THE_COMMITS_FAULT = (Code.BAD_WORKSPACE, Code.LOCAL_CHANGES)
 _WEB_ADDRESS = re.compile(r"https?://[!-~]{1,2000}")  # feeds also give git:// and prose
 
 
@@ -135,7 +136,8 @@ def _most_promising(
             ranked.append((_HAS_NO_PLACE if is_old and rank == _CONFLICTS else rank, number))
         except (ExecutorError, BackporterError) as error:
             refusal = explained(error)
-            if refusal.exit_status != ExitStatus.USAGE and refusal.code != "DOWNLOAD_FAILED":
+            is_input = refusal.exit_status == ExitStatus.USAGE or refusal.code == "DOWNLOAD_FAILED"
+            if not is_input or refusal.code in _NOT_THE_COMMITS_FAULT:
                 raise
             console.say(f"{spec.fixes[0].argument} is passed over: {refusal}", "faint")
             refusals.append(refusal)

@@ -106,6 +106,10 @@ def test_the_list_and_the_folder_of_the_last_patch_are_taken(describe):
         ({"t_2.0.bb": "require ${BPN}.inc\n"}, True),
         ({"t-cross_1.0.bb": "require t.inc\n"}, False),
         ({"t_2.0.bb": ""}, False),
+        ({"t_2.0.bb": "require base-t.inc\n"}, False),
+        ({"t_2.0.bb": "include x/${ANY}.inc"}, True),
+        ({"t_2.0.bb": "require host.inc\n", "host.inc": "require t.inc\n"}, True),
+        ({"t-native_1.0.bb": "require host.inc\n", "host.inc": "require ${BPN}.inc\n"}, False),
     ],
 )
 def test_an_include_of_another_version_is_left_alone(describe, other, is_shared):
@@ -142,7 +146,9 @@ def test_another_versions_patch_is_not_overwritten(describe, folder):
         (f"{CVE}5.patch", "", None),
         ("a.patch", f"Mends a fault in the fix of {CVE}\n", None),
         ("a.patch", f"--- a/NEWS\n+++ b/NEWS\nCVE: {CVE}\n", None),
-        (f"{CVE}-01.patch", "Only prepares for the fix\n", None),
+        *((f"{CVE}{end}.patch", "", None) for end in ("-01", "-0001", "_1", "-pre1", "-dependent")),
+        (f"0001-{CVE}.patch", "", 2),
+        (f"{CVE}-prevent-overflow.patch", "", 2),
     ],
 )
 def test_a_patch_counts_for_its_own_cve(describe, name, text, line):

@@ -10,7 +10,18 @@ from backporter_api import Code
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.sandbox.base import Sandbox
 from support.executor import finish, refused, resolve
-from support.yocto import COPYING, CVE, FLAWS, REAL, RECIPE, RECIPES, added_lines, patch, real_only
+from support.yocto import (
+    COPYING,
+    CVE,
+    FLAWS,
+    REAL,
+    RECIPE,
+    RECIPES,
+    TARBALL,
+    added_lines,
+    patch,
+    real_only,
+)
 
 URL = "https://project.test/tiny/commit/1"
 NO_BUILD = {"build": False}
@@ -136,18 +147,35 @@ def test_a_failing_build_leaves_the_layer_untouched(yocto, recipes):
     assert (job.outcome.code, yocto.snapshot()) == ("CHECK_FAILED", before)
 
 
+def test_a_variant_with_a_list_of_its_own_gets_the_patch(yocto, recipes):
+    yocto.set_recipe(more=f'SRC_URI:class-native = "{TARBALL}"\n')
+    assert recipes.outcome(yocto.fix(), workspace=NO_BUILD).status == pb.STATUS_DONE
+    assert added_lines(yocto.layer, RECIPE) == ["+", f'+SRC_URI:append = " file://{CVE}.patch"']
+
+
+def test_prerequisites_alone_are_no_fix(yocto, recipes):
+    first, before = pb.FixSource(revision=yocto.fix("pick"), prerequisite=True), yocto.snapshot()
+    notes = yocto.upstream.commit({"docs/notes.md": "Mention the flaw.\n"})
+    job = recipes.start(first, notes, workspace=NO_BUILD)
+    assert job.applied.need == pb.NEED_PERSON
+    assert "only its prerequisites" in finish(job)["obstacles"][0]
+    assert yocto.snapshot() == before
+
+
 @pytest.mark.parametrize(
-    ("source", "problem"),
+    ("more", "settings", "problem"),
     [
-        ('SRC_URI:append:class-native = " file://late.patch"\n', "fuzz"),
-        ('SRC_URI:class-native = "{url}"\n', "leaves lib/tiny.c other than"),
+        ('SRC_URI:append:class-native = " file://late.patch"\n', "", "fuzz"),
+        ("", f'SRC_URI:class-native = "{TARBALL}"\n', "leaves lib/tiny.c other than"),
     ],
     ids=["fuzz", "ineffective"],
 )
-def test_an_export_that_do_patch_does_not_bear_out_is_withdrawn(yocto, recipes, source, problem):
+def test_an_export_that_do_patch_does_not_bear_out_is_withdrawn(
+    yocto, recipes, more, settings, problem
+):
     late = patch("    return share;\n}\n", "    return share;\n} /* late */\n")
-    more = source.format(url="https://project.test/tiny-1.0.tar.gz")
     yocto.set_recipe(more=more, files={f"{RECIPES}/files/late.patch": late})
+    yocto.configure(settings)
     before = yocto.snapshot()
 
     outcome = recipes.outcome(yocto.fix(), workspace={**NO_BUILD, "generated": ["*"]})

@@ -45,9 +45,10 @@ def test_a_commit_that_the_mirror_lacks(yocto, recipes):
     assert yocto.snapshot() == before
 
 
-def test_a_recipe_with_local_edits(yocto, recipes):
-    yocto.layer.write({RECIPE: yocto.layer.read(RECIPE) + b"# mine\n"})
-    with refused(Code.LOCAL_CHANGES, f"{RECIPE} has local edits"):
+@pytest.mark.parametrize("file", [RECIPE, f"{RECIPES}/files/usage.patch"])
+def test_a_recipe_with_local_edits(yocto, recipes, file):
+    yocto.layer.write({file: b"# mine\n" + yocto.layer.read(file)})
+    with refused(Code.LOCAL_CHANGES, f"{file} has local edits"):
         recipes.open(yocto.fix())
 
 
@@ -81,6 +82,21 @@ def test_a_second_run_names_the_patch_that_it_rests_on(yocto, recipes):
     proved = recipes.outcome(fix, require=pb.ASSURANCE_EQUIVALENT)
     assert (proved.status, proved.assurance) == (pb.STATUS_ALREADY_APPLIED, pb.ASSURANCE_EQUIVALENT)
     assert yocto.layer.head == head
+
+
+@pytest.mark.parametrize("names_both", [False, True])
+def test_a_partial_fix_is_reported_until_it_is_completed(yocto, recipes, names_both):
+    parts = [yocto.fix(), yocto.fix("pick")]
+
+    def from_feeds():
+        outcome = recipes.outcome(parts[0], candidates=parts, workspace=NO_BUILD)
+        return outcome.status, [each.code for each in outcome.findings]
+
+    assert from_feeds() == (pb.STATUS_DONE, ["CANDIDATE_NOT_APPLIED"])
+    assert from_feeds() == (pb.STATUS_ALREADY_APPLIED, ["RECIPE_CLAIM", "CANDIDATE_NOT_APPLIED"])
+    rest = parts if names_both else parts[1:]
+    assert recipes.outcome(*rest, workspace=NO_BUILD).status == pb.STATUS_DONE
+    assert from_feeds() == (pb.STATUS_ALREADY_APPLIED, ["RECIPE_CLAIM"])
 
 
 def test_the_recipes_own_status_is_named(yocto, recipes):
