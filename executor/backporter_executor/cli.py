@@ -1,6 +1,7 @@
 """The `backporter-executor` command."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -48,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A thread that talks to Git would wait 5 ms, after each reply, for one that parses.
     sys.setswitchinterval(0.0005)
     gc.set_threshold(50_000)  # tokens and statements are many, and form no cycles
+    atexit.register(gc.freeze)  # or the exit would look through them all
     try:
         args = build_parser().parse_args(argv)
         return int(args.run(args))

@@ -2,6 +2,8 @@
 """The `backporter` command. Every failure becomes one line and an exit status here."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Collection, Sequence
@@ -92,6 +94,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Children start by exec only, and gRPC's own log would break our one-line errors.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if argv is None:  # the process is ours, and looking for cycles slows its imports and its exit
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if "_ARGCOMPLETE" in os.environ:
         import_module("argcomplete").autocomplete(build_parser())
     try:

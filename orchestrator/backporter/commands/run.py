@@ -58,9 +58,11 @@ def _run_given_fix(args: argparse.Namespace, policy: "Policy") -> int:
     label = (*args.cve_id, "run")[0]
     with Out.claim(args.out, label) as out, Connection(target, out.path) as connection:
         # These load while a private executor does.
+        from backporter.reports.page import compile_job_page
         from backporter.summary import present
         from backporter.workflow import run_job
 
+        compile_job_page()
         result = run_job(connection, JobSpec.from_args(args, target.repo), policy, out, Console())
     return present(result, as_json=args.json)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -61,8 +62,19 @@ def index_page(results: Sequence[Result], folder: Path) -> str:
     return _render("index.html", rows=rows, usage=sum((each.usage for each in results), Usage()))
 
 
+def compile_job_page() -> None:
+    """It takes a tenth of a second, which a caller that must wait anyway can spare."""
+    for template in ("report.html", "base.html", "style.css"):
+        _environment().get_template(template)
+
+
 def _render(template: str, **values: Any) -> str:
-    environment = Environment(
+    return _environment().get_template(template).render(verdict=verdict, **values)
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -70,7 +82,6 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(verdict=verdict, **values)
 
 
 def _as_text(value: object) -> object:
