@@ -9,7 +9,6 @@ from backporter_executor.assurance.compare import compare
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Change
 from backporter_executor.git.objects import GITLINK
-from backporter_executor.history.followups import later_commits
 from backporter_executor.job.candidates import candidate_findings
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.picking import unsettled_fixes
@@ -90,8 +89,4 @@ def _submodules(step: Step) -> Iterator[Finding]:
 
 
 def _later_commits(step: Step) -> Iterator[Finding]:
-    if named := [fix for fix in step.spec.fixes if fix.commit and step.store.has(fix.commit)]:
-        repositories = step.job.mirrors or [step.job.workspace.repository]
-        tips = sorted({tip for repository in repositories for tip in repository.tips()})
-        for fix in named:
-            yield from later_commits(step.store, fix, tips, step.spec.fixes)
+    yield from step.job.follow_ups()

@@ -63,8 +63,9 @@ def open_resources(
             require=max(request.require, enum_values(pb.Assurance)[site.config.require]),
         )
         checker = undo.enter_context(contextlib.closing(workspace.checker(store, base)))
-        checker.warm_up()
         job = Resources(spec, site, workspace, mirrors, store, checker)
+        undo.callback(job.close_store)
+        job.look_ahead()
         first: FixState = "present" if base.settled else "pending"
         paths = () if base.settled else _scope(job)
         state = State(paths, (first,) * len(series), spec.base_tree, spec.base_tree)

@@ -2,19 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.model import Checker, Watch
 from backporter_executor.fixes.model import Fix, Layout
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from backporter_executor.history.followups import later_commits
 from backporter_executor.job.diffs import RecentDiffs
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.state import Spec, State
+from backporter_executor.parallel import in_background
 from backporter_executor.resolve.carry import carry
 from backporter_executor.resolve.model import Adaptation, Carried
 from backporter_executor.workspaces.model import Site, Workspace
@@ -32,6 +36,7 @@ class Resources:
     checker: Checker
     built_tree: str | None = None  # whose build output is on the stage
     _carried: dict[tuple[Fix, str], Carried] = field(default_factory=dict)
+    _follow_ups: Future[list[Finding]] | None = None
 
     @property
     def logs_dir(self) -> Path:
@@ -44,6 +49,25 @@ class Resources:
     @cached_property
     def diffs(self) -> RecentDiffs:
         return RecentDiffs(self.store)
+
+    def look_ahead(self) -> None:
+        """Begin what waits on other processes, and does not depend on the work."""
+        self.checker.warm_up()
+        self._follow_ups = in_background(self._find_follow_ups)
+
+    def follow_ups(self) -> list[Finding]:
+        """What upstream's later commits say of the fixes."""
+        if self._follow_ups and not self._follow_ups.exception():
+            return self._follow_ups.result()
+        return self._find_follow_ups()
+
+    def _find_follow_ups(self) -> list[Finding]:
+        fixes = self.spec.fixes
+        if not (named := [fix for fix in fixes if fix.commit and self.store.has(fix.commit)]):
+            return []
+        repositories = self.mirrors or [self.workspace.repository]
+        tips = sorted({tip for repository in repositories for tip in repository.tips()})
+        return [found for fix in named for found in later_commits(self.store, fix, tips, fixes)]
 
     def carry(self, fix: Fix, tree: str) -> Carried:
         if (fix, tree) not in self._carried:
@@ -75,7 +99,12 @@ class Resources:
             self.checker.close()
             self.workspace.close()
         finally:
-            self.store.close()
+            self.close_store()
+
+    def close_store(self) -> None:
+        if self._follow_ups:
+            wait([self._follow_ups])
+        self.store.close()
 
 
 @dataclass

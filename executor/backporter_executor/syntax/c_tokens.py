@@ -8,9 +8,8 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from typing import cast
 
-from backporter_executor.syntax.model import Token, TokenKind
+from backporter_executor.syntax.model import Token
 
 KEYWORDS = frozenset(
     """auto break case char const continue default do double else enum extern float for goto if
@@ -27,11 +26,13 @@ STRING = r"""(?: "(?:\\\r\n|\\.|[^"\\\n])*+"? | '(?:\\.|[^'\\\n]){1,12}' )"""
 NAME = r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*"
 NUMBER = r"\.?\d(?:[eEpP][+-]|'\w|[\w.])*"
 _RAW = r"""R"(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)"""
-_OPERATOR = r"""\.\.\. | <<= | >>= | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\#
+_OPERATOR = r"""[(),;{}\[\]] | \.\.\. | <<= | >>= | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\#
     | [-+*/%&|^<>=!]= | \\(?![ \t]*\r?\n) | [^\s\\]"""
 _TOKEN = re.compile(
-    rf"""(?P<comment>{COMMENT}) | (?P<string> (?:u8|[uUL])? (?:{_RAW}|{STRING}) )
-       | (?P<name>{NAME}) | (?P<number>{NUMBER}) | (?P<operator>{_OPERATOR}) | \n""",
+    rf"""[ \t]*+ (?: (?P<comment>{COMMENT})
+       | (?=["'uULR]) (?P<string> (?:u8|[uUL])? (?:{_RAW}|{STRING}) )
+       | (?P<name>{NAME}) | (?P<number>{NUMBER}) | (?P<operator>{_OPERATOR})
+       | (?P<newline>\n) | )""",
     re.ASCII | re.DOTALL | re.VERBOSE,
 )
 RAW_STRING_START = re.compile(r'R"[^\s()\\"]{0,16}\(')
@@ -43,14 +44,15 @@ _SEPARATED_NUMBER = re.compile(r"'(?<=[0-9A-Fa-f]')[0-9A-Fa-f]{2}")
 def tokenize(text: str, start: int = 0, end: int = sys.maxsize, line: int = 1) -> list[Token]:
     """Tokens and comments. Any text will do, a few lines out of a file included."""
     tokens = []
+    new = tuple.__new__  # Token() is written in Python, and would double the time
     for match in _TOKEN.finditer(text, start, end):
-        if (kind := match.lastgroup) is None:
+        if (kind := match.lastgroup) == "newline":
             line += 1
-            continue
-        word = match[0]
-        tokens.append(Token(word, cast(TokenKind, kind), line, match.start()))
-        if kind == "comment" or kind == "string":
-            line += word.count("\n")
+        elif kind:
+            word = match[kind]
+            tokens.append(new(Token, (word, kind, line, match.start(kind))))
+            if "\n" in word:
+                line += word.count("\n")
     return tokens
 
 
