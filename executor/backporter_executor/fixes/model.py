@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from backporter_executor.git.objects import Entry, subject_of
 
+MAY_LACK = "Backport-May-Lack"  # a trailer: a commit that may be a further part of the fix
+
 
 @dataclass(frozen=True)
 class Fix:

@@ -1,6 +1,7 @@
 """Accounting for each commit that feeds name for the flaw and that the job did not apply."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from backporter_api.errors import ExecutorError
 from backporter_executor.assurance.model import Finding
@@ -12,11 +13,11 @@ from backporter_executor.path_kinds import kind_of
 from backporter_executor.workspaces.mirrors import find_commit
 
 NOT_APPLIED, MAY_BE_FLAW = "CANDIDATE_NOT_APPLIED", "CANDIDATE_MAY_BE_FLAW"
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 
 
 def candidate_findings(step: Step) -> Iterator[Finding]:
-    candidates, fixes = step.job.site.request.candidates, step.spec.fixes
-    if not candidates:
+    if not step.job.site.request.candidates:
         return
     if not step.state.records:
         doubt = "feeds also name the commit that brought a flaw in: confirm that this is the fix"
@@ -24,13 +25,29 @@ def candidate_findings(step: Step) -> Iterator[Finding]:
     for fix in _applied(step):
         if _is_ancestor(step, fix.commit, step.spec.base.commit):
             yield _may_be_flaw(fix, "it is in this tree's history, and was undone since")
-    for name in candidates:
-        if not any(fix.commit.startswith(name) for fix in fixes):
-            yield _account_for(step, name)
+    yield from (_account_for(step, name, commit) for name, commit in _others(step))
 
 
-def _account_for(step: Step, name: str) -> Finding:
-    commit = find_commit([*step.job.mirrors, step.job.workspace.repository], name)
+def lacking_commits(step: Step, findings: Sequence[Finding]) -> list[str]:
+    """The short ids of the candidates that `findings` call a possible further part of the fix."""
+    if not any(finding.code == NOT_APPLIED for finding in findings):
+        return []
+    ids = [
+        commit or name.lower()
+        for name, commit in _others(step)
+        if _account_for(step, name, commit).code == NOT_APPLIED
+    ]
+    return list(dict.fromkeys(each[:12] for each in ids if _COMMIT_ID.fullmatch(each)))
+
+
+def _others(step: Step) -> Iterator[tuple[str, str | None]]:
+    """Each candidate that is not a fix of the job, and its commit if a repository has it."""
+    for name in step.job.site.request.candidates:
+        if not any(fix.commit.startswith(name) for fix in step.spec.fixes):
+            yield name, find_commit([*step.job.mirrors, step.job.workspace.repository], name)
+
+
+def _account_for(step: Step, name: str, commit: str | None) -> Finding:
     if commit is None:
         return _may_be_needed(name[:12], "no mirror has it")
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from backporter_api.text import one_line, printable
 from backporter_executor.assurance.model import Finding
+from backporter_executor.fixes.model import MAY_LACK
 from backporter_executor.git.objects import Commit
 from backporter_executor.job.scope import shown
 from backporter_executor.job.state import Record
@@ -16,7 +17,9 @@ from backporter_executor.resolve.model import Adaptation
 _WIDTH = 72
 _MAX_ITEMS = 12
 # Tools act on these wherever they stand, so text that we pass on must not spell one.
-_TAG = re.compile(r"\b(CVE|Upstream-Status|Backport-Assurance|[A-Z][\w-]*-by):", re.IGNORECASE)
+_TAG = re.compile(
+    rf"\b(CVE|Upstream-Status|Backport-Assurance|{MAY_LACK}|[A-Z][\w-]*-by):", re.IGNORECASE
+)
 # The fix may be a backport itself, and the verdict on that one says nothing of this one.
 _EARLIER_VERDICT = re.compile(r"^Backport-Assurance:.*\n?", re.MULTILINE)
 
@@ -26,6 +29,7 @@ def write_commits(
     records: Sequence[Record],
     assurance: str | None = None,
     findings: Sequence[Finding] = (),
+    lacking: Sequence[str] = (),
 ) -> tuple[Record, ...]:
     """`records` with their commits written. The verdict goes into the messages once it is known."""
     spec, written = job.spec, []
@@ -34,7 +38,7 @@ def write_commits(
         touched = {"", *job.store.diff(parent_tree, record.tree), *(c.path for c in record.changes)}
         doubts = [each for each in findings if each.about_code and each.path in touched]
         author = (record.fix and record.fix.author) or spec.committer
-        message = message_of(job, record, assurance, doubts)
+        message = message_of(job, record, assurance, doubts, lacking)
         commit = Commit(record.tree, (parent,), author, spec.committer, message)
         parent, parent_tree = job.store.write_commit(commit), record.tree
         written.append(replace(record, commit=parent))
@@ -42,7 +46,11 @@ def write_commits(
 
 
 def message_of(
-    job: Resources, record: Record, assurance: str | None = None, doubts: Sequence[Finding] = ()
+    job: Resources,
+    record: Record,
+    assurance: str | None = None,
+    doubts: Sequence[Finding] = (),
+    lacking: Sequence[str] = (),
 ) -> str:
     if record.fix:
         fallback = f"Fix {' '.join(job.spec.cve_ids)}" if job.spec.cve_ids else "Backport a fix"
@@ -57,17 +65,20 @@ def message_of(
         title = "This backport needs review by a person"
         paragraphs += _section(f"{title}:", reasons) or [f"{title}."]
     said = set(paragraphs[0].splitlines())
-    trailers = [line for line in _trailers(job, record, assurance) if line not in said]
+    trailers = [line for line in _trailers(job, record, assurance, lacking) if line not in said]
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(trailers)])) + "\n"
 
 
-def _trailers(job: Resources, record: Record, assurance: str | None) -> list[str]:
+def _trailers(
+    job: Resources, record: Record, assurance: str | None, lacking: Sequence[str]
+) -> list[str]:
     spec = job.spec
     prepares = record.fix and (record.fix_index is None or record.fix_index in spec.prerequisites)
     lines = [f"CVE: {' '.join(spec.cve_ids)}"] if spec.cve_ids and not prepares else []
     lines += job.workspace.origin_lines(record.fix)
     if assurance:
         lines.append(f"Backport-Assurance: {assurance}")
+    lines += [f"{MAY_LACK}: {commit}" for commit in lacking]
     lines += [f"Assisted-by: {_without_tags(one_line(n, 200))}" for n in record.assisted_by]
     if job.site.request.sign_off:
         lines.append(f"Signed-off-by: {spec.committer.rsplit(' ', 2)[0]}")

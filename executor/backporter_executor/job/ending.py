@@ -14,6 +14,7 @@ from backporter_executor.checks.evidence import BUILD, REPRODUCER, TEST, result_
 from backporter_executor.checks.proof import Proof, seek_proof
 from backporter_executor.job import views
 from backporter_executor.job.artifacts import Artifacts
+from backporter_executor.job.candidates import lacking_commits
 from backporter_executor.job.commits import write_commits
 from backporter_executor.job.conflict_view import conflict_view
 from backporter_executor.job.judging import judge
@@ -73,9 +74,9 @@ def end_unfinished(step: Step, claim: pb.Claim.ValueType, reason: str) -> pb.Out
 @contextlib.contextmanager
 def _ending(step: Step, verdict: _Verdict, reason: str) -> Iterator[tuple[pb.Outcome, Artifacts]]:
     """An outcome whose status the block decides."""
-    step.update(
-        records=write_commits(step.job, step.state.records, verdict.level, verdict.findings)
-    )
+    lacking = lacking_commits(step, verdict.findings) if step.state.records else []
+    records = write_commits(step.job, step.state.records, verdict.level, verdict.findings, lacking)
+    step.update(records=records)
     artifacts = Artifacts(step)
     with artifacts.adding_review_diffs():
         outcome = _outcome(step, verdict, reason, artifacts)

@@ -1,10 +1,12 @@
 """What a recipe itself says about a CVE, and what it could say."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from backporter_api.text import one_line
+from backporter_executor.fixes.model import MAY_LACK
 from backporter_executor.yocto.recipe import Recipe
 from backporter_executor.yocto.statements import assignments, line_at, read_text
 
@@ -12,7 +14,7 @@ _CVE_TAG = re.compile(r"^CVE:.*", re.MULTILINE)
 _START_OF_DIFF = re.compile(r"^(?:diff -|--- \S|Index: )", re.MULTILINE)
 _PART_OF_SERIES = re.compile(r"^[-_](?:\d+|pre(?:req\w*)?-?\d*|dep[\w-]*)\.|-\d\d?\.patch$")
 _ORIGIN = re.compile(r"^Upstream-Status:.*", re.MULTILINE)
-_LEFT_OVER = re.compile(r"\b([0-9a-f]{12})(?: \(.{,300}?\))? was not applied, and may be another")
+_LACKING = re.compile(rf"^{MAY_LACK}: ([0-9a-f]{{7,64}})\s*$", re.MULTILINE)
 _NOT_FOR_A_VALUE = re.compile(r"""["\\$`]""")
 _MAX_REASON_BYTES = 140  # reviewers' tools refuse a line of over 200 characters
 
@@ -46,17 +48,18 @@ def patch_claim(recipe: Recipe, cve_id: str) -> Claim | None:
     return None
 
 
-def is_cited(recipe: Recipe, commit: str) -> bool:
-    """Whether one of the recipe's patches gives `commit`, which may be shortened, as its origin."""
+def uncited(recipe: Recipe, commits: Sequence[str]) -> list[str]:
+    """Those of `commits`, which may be shortened, that no patch gives as its origin."""
+    if not commits:
+        return []
     headers = map(_header, filter(Path.is_file, recipe.patches))
-    origins = " ".join(line for header in headers for line in _ORIGIN.findall(header))
-    return len(commit) >= 7 and commit[:12].lower() in origins.lower()
+    origins = " ".join(line for header in headers for line in _ORIGIN.findall(header)).lower()
+    return [commit for commit in commits if len(commit) < 7 or commit[:12].lower() not in origins]
 
 
 def left_over(recipe: Recipe, claim: Claim) -> list[str]:
     """The commits that the claiming patch says it may lack, and that no other has brought."""
-    doubts = _LEFT_OVER.findall(" ".join(_header(claim.file).split()))
-    return [commit for commit in doubts if not is_cited(recipe, commit)]
+    return uncited(recipe, _LACKING.findall(_header(claim.file)))
 
 
 def status_claim(recipe: Recipe, cve_id: str) -> Claim | None:

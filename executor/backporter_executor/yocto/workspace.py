@@ -131,11 +131,10 @@ class RecipeWorkspace:
         """Whether the user names commits that the recipe's patches are known to lack."""
         request = self._site.request
         named = [] if request.candidates else [fix.revision for fix in request.fixes]
-        cited = [claims.is_cited(self._recipe, revision) for revision in named]
         is_missing = any(
-            commit.startswith(name[:12]) for name in named if name for commit in missing
+            commit.startswith(name[: len(commit)]) for name in named if name for commit in missing
         )
-        return is_missing or (any(cited) and not all(cited))
+        return is_missing or 0 < len(claims.uncited(self._recipe, named)) < len(named)
 
     def _remarks(self) -> tuple[Finding, ...]:
         if self._site.config.ptest and not self._recipe.has_ptest:

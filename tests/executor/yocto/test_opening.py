@@ -99,6 +99,20 @@ def test_a_partial_fix_is_reported_until_it_is_completed(yocto, recipes, names_b
     assert from_feeds() == (pb.STATUS_ALREADY_APPLIED, ["RECIPE_CLAIM"])
 
 
+def test_only_its_trailer_marks_a_patch_as_partial(yocto, recipes):
+    fix, other, unknown = yocto.fix(), yocto.fix("pick"), "f" * 40
+    path = f"{RECIPES}/files/{CVE}.patch"
+    recipes.outcome(fix, candidates=[fix, other, unknown], workspace=NO_BUILD)
+    lines = yocto.layer.read(path).decode().splitlines(keepends=True)
+    trailers = [line for line in lines if line.startswith("Backport-May-Lack:")]
+    assert trailers == [f"Backport-May-Lack: {commit[:12]}\n" for commit in (other, unknown)]
+
+    yocto.layer.commit({path: "".join(line for line in lines if line != trailers[0])})
+
+    _claim, doubt = recipes.outcome(fix).findings
+    assert doubt.message.startswith(unknown[:12])
+
+
 def test_the_recipes_own_status_is_named(yocto, recipes):
     yocto.set_recipe(more=f'CVE_CHECK_IGNORE += "CVE-2099-0002"\n{STATUS}\n')
 
