@@ -57,10 +57,11 @@ def files_for(
     text = read_text(destination.file) if destination.file.exists() else ""
     if destination.is_append and destination.folder not in map(Path.resolve, recipe.extra_folders):
         text = src_uri.with_lines(text, ['FILESEXTRAPATHS:prepend := "${THISDIR}/${BPN}:"'])
-    if listing := _last_list(recipe, text):
+    is_replaced = _has_replaced_list(recipe)
+    if listing := _last_list(recipe, text, is_replaced):
         text = src_uri.extend(text, listing, names)
     else:
-        must_append = destination.is_append or _has_replaced_list(recipe)
+        must_append = destination.is_append or is_replaced
         add = src_uri.add_to_append if must_append else src_uri.add_to_recipe
         text = add(text, names)
     return {**files, destination.file: to_bytes(text)}
@@ -68,18 +69,19 @@ def files_for(
 
 def _file_with_list(recipe: Recipe) -> Path:
     """The file that lists the recipe's last patch, or else its source."""
-    files = [recipe.file, *(path for path in recipe.includes if _is_its_own(recipe, path))]
+    is_replaced = _has_replaced_list(recipe)
+    includes = [path for path in recipe.includes if _is_its_own(recipe, path, is_replaced)]
     ranks = {
         file: _last_patch_in(recipe, listing)
-        for file in files
-        if (listing := _last_list(recipe, read_text(file)))
+        for file in (recipe.file, *includes)
+        if (listing := _last_list(recipe, read_text(file), is_replaced))
     }
     return max(ranks, key=ranks.__getitem__, default=recipe.file).resolve()
 
 
-def _last_list(recipe: Recipe, text: str) -> Assignment | None:
+def _last_list(recipe: Recipe, text: str, is_replaced: bool) -> Assignment | None:
     listings = src_uri.lists_in(text)[::-1]
-    if _has_replaced_list(recipe):
+    if is_replaced:
         listings = [each for each in listings if each.name != "SRC_URI"]
     return max(listings, key=lambda listing: _last_patch_in(recipe, listing), default=None)
 
@@ -94,7 +96,7 @@ def _last_patch_in(recipe: Recipe, listing: Assignment) -> int:
     return max(listed, default=-1)
 
 
-def _is_its_own(recipe: Recipe, include: Path) -> bool:
+def _is_its_own(recipe: Recipe, include: Path, is_replaced: bool) -> bool:
     """Whether a patch added to `include` reaches only recipes that have the same patched source."""
     if include.parent.resolve() != recipe.file.parent.resolve():
         return False
@@ -103,7 +105,7 @@ def _is_its_own(recipe: Recipe, include: Path) -> bool:
         for file in include.parent.glob("*.bb")
         if file.name != recipe.file.name and include.name in _includes_of(file)
     ]
-    listing = _last_list(recipe, read_text(include))
+    listing = _last_list(recipe, read_text(include), is_replaced)
     shares_patches = listing is not None and _last_patch_in(recipe, listing) >= 0
     return all(shares_patches and _version_of(f) == _version_of(recipe.file) for f in others)
 
