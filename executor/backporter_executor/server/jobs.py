@@ -106,7 +106,11 @@ class Jobs:
         grant = self._config.clients.get(job.client)
         if grant is None:
             return job.client == OPERATOR
-        return Client(job.client, grant).may_use(job.journal.request.workspace)
+        try:
+            Client(job.client, grant).require_job(job.journal.request)
+        except ExecutorError:
+            return False
+        return True
 
     def _require_room(self, client: Client) -> None:
         self._capacity.require_disk()

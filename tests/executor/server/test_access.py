@@ -199,12 +199,15 @@ def test_a_grant_that_is_taken_away_also_stops_an_open_job(site, grant):
     assert site.client("ci").attach(job_id).apply_fixes().need == pb.NEED_NOTHING
 
 
-def test_a_revoked_clients_job_holds_no_place(site):
+@pytest.mark.parametrize(
+    "left", [{}, {"ci": {"workspaces": []}}, {"ci": {"workspaces": ["open"], "read_only": True}}]
+)
+def test_a_revoked_clients_job_holds_no_place(site, left):
     site.client("ci").open_job("open", [site.fix])
     site.serve(limits={"jobs": 1})
     with refused(Code.BUSY):
         site.client("other").open_job("open", [site.fix])
-    site.serve({"other": CLIENTS["other"]}, limits={"jobs": 1})
+    site.serve({"other": CLIENTS["other"], **left}, limits={"jobs": 1})
     assert site.client("other").open_job("open", [site.fix]).id
 
 
