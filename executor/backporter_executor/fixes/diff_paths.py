@@ -5,13 +5,11 @@ import os
 import re
 
 from backporter_executor.fixes.diff import bad_patch
+from backporter_executor.git.paths import MAX_PATH_LENGTH, is_inside_git, names_in
 
 NO_FILE = "/dev/null"
 _QUOTED = rb'"(?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*"'
 _DATE = re.compile(rb"\t.*| +\d{4}-\d\d-\d\d[ T]\d\d:.*")
-# Some file systems ignore case, trailing dots and joiners, and know a folder by a short name.
-_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
-_IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 def file_name(field: bytes) -> str:
@@ -46,11 +44,10 @@ def checked(path: str) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/"):
         raise bad_patch(f"the patch names an absolute path: {path}")
-    if not parts or "\0" in path or len(path) > 4096 or len(parts) > 200:
+    if not parts or "\0" in path or len(path) > MAX_PATH_LENGTH or len(parts) > 200:
         raise bad_patch(f"the patch has a file name that cannot be used: {path!r}")
-    for part in re.split(r"[/\\]", _IGNORABLE.sub("", path)):
-        if part == "..":
-            raise bad_patch(f"the patch names a path outside the tree: {path}")
-        if _GIT_FOLDER.fullmatch(part):
-            raise bad_patch(f"the patch names a path in Git's own folder: {path}")
+    if ".." in names_in(path):
+        raise bad_patch(f"the patch names a path outside the tree: {path}")
+    if is_inside_git(path):
+        raise bad_patch(f"the patch names a path in Git's own folder: {path}")
     return "/".join(parts)

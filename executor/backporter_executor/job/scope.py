@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.config import WorkspaceConfig
 from backporter_executor.git.objects import decode_text
+from backporter_executor.git.paths import MAX_PATH_LENGTH, is_inside_git
 from backporter_executor.job.state import State
 from backporter_executor.resolve.model import Carried
 
-MAX_PATH_LENGTH = 4096
 MAX_LISTED_PATHS = 512
 
 
@@ -19,7 +19,7 @@ def clean_path(path: str) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts:
         problem = "must be relative to the root of the tree, with no .."
-    elif any(part.lower().rstrip(". ") in (".git", "git~1") for part in parts):
+    elif is_inside_git(path):
         problem = "is inside .git"
     elif "\0" in path or len(path) > MAX_PATH_LENGTH:
         problem = "is not a file name"

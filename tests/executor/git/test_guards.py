@@ -214,13 +214,14 @@ def test_links_are_never_followed(repo, executors, tmp_path):
         assert repo.read(path) == b"private\n"
 
 
-def test_a_commit_that_writes_into_git_is_refused(repo, executors):
+@pytest.mark.parametrize("name", [".Git", ".g\u200cit", ".git::$INDEX_ALLOCATION", "d\\.git"])
+def test_a_commit_that_writes_into_git_is_refused(repo, executors, name):
     repo.commit({"a.c": FLAWED})
     blob = repo.git("hash-object", "-w", "--stdin", stdin=b"x\n")
     inner = repo.git("mktree", stdin=f"100644 blob {blob}\tconfig\n".encode())
-    listing = f"{repo.git('ls-tree', 'HEAD')}\n040000 tree {inner}\t.Git\n"
+    listing = f"{repo.git('ls-tree', 'HEAD')}\n040000 tree {inner}\t{name}\n"
     fix = repo.git("commit-tree", repo.git("mktree", stdin=listing.encode()), "-p", "HEAD", "-mx")
-    assert repo.git("show", "--name-only", "--format=", fix) == ".Git/config"
+    assert repo.git("show", f"{fix}:{name}/config") == "x"
     with refused("INVALID_ARGUMENT", "inside .git"):
         executors.start(repo, fix)
 
