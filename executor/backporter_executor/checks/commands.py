@@ -1,16 +1,15 @@
 """Checks that are shell lines, run at the root of a stage."""
 
 import contextlib
-import errno
 import hashlib
-import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from backporter_api.errors import Code, ExecutorError
+from backporter_api.errors import ExecutorError
 from backporter_executor.checks.model import CheckRun, Watch
 from backporter_executor.checks.stage.base import Stage
 from backporter_executor.checks.stage.checkout import Checkout, Exclusions
@@ -20,6 +19,8 @@ from backporter_executor.checks.stage.overlay import OverlayStage
 from backporter_executor.checks.stage.trees import Trees
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
+from backporter_executor.os_errors import code_of
+from backporter_executor.parallel import in_background
 from backporter_executor.sandbox.base import Sandbox
 from backporter_executor.sandbox.command import Command
 from backporter_executor.sandbox.policy import SandboxPolicy
@@ -43,15 +44,15 @@ class CommandChecker:
 
     def __post_init__(self) -> None:
         self._stage: Stage | None = None
-        self._warming: threading.Thread | None = None
+        self._warming: Future[None] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(sorted(self.commands, key=_ORDER.index))
 
     def warm_up(self) -> None:
-        self._warming = threading.Thread(target=self._read_ahead, args=(self._trees,))
-        self._warming.start()
+        # Made on this thread, so that both threads share the one `Trees` and its lock.
+        self._warming = in_background(partial(self._read_ahead, self._trees))
 
     def run(self, name: str, tree: str, log: Path, watch: Watch) -> CheckRun:
         with self._reporting_faults():
@@ -64,18 +65,17 @@ class CommandChecker:
 
     def close(self) -> None:
         if self._warming:
-            self._warming.join()
+            wait([self._warming])
         if self._stage:
             self._stage.close()
         self._stage = None
 
     def _read_ahead(self, trees: Trees) -> None:
         """What the first run needs, whatever its tree. That run meets and reports any fault."""
-        with contextlib.suppress(ExecutorError, OSError):
-            if self.repository.work_tree:
-                self.repository.index.listing()
-            trees.index_ahead(self.store.commit(self.base_commit).tree)
-            self._history.read_tags()
+        if self.repository.work_tree:
+            self.repository.index.listing()
+        trees.index_ahead(self.store.commit(self.base_commit).tree)
+        self._history.read_tags()
 
     def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:
         root, is_layer = stage.folder.root, stage.lower is not None
@@ -101,9 +101,7 @@ class CommandChecker:
                 self.close()  # the next run recovers it, as after a crash
             if not isinstance(error, OSError):
                 raise
-            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            code = Code.DISK_FULL if is_full else Code.ENVIRONMENT
-            raise ExecutorError(code, f"the stage failed: {error}") from error
+            raise ExecutorError(code_of(error), f"the stage failed: {error}") from error
 
     def _open_stage(self) -> Stage:
         base_tree = self.store.commit(self.base_commit).tree

@@ -1,6 +1,5 @@
 """gRPC handlers for every RPC: who is calling, progress, cancellation, and errors as statuses."""
 
-import errno
 import queue
 import threading
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from backporter_api.methods import METHODS, SERVICE, Method
 from backporter_api.text import one_line
 from backporter_executor import audit
 from backporter_executor.checks.model import Watch
+from backporter_executor.os_errors import code_of
 from backporter_executor.server.access import Access
 from backporter_executor.server.service import Caller, Service
 
@@ -126,6 +126,5 @@ def _as_executor_error(failure: BaseException) -> ExecutorError:
     if isinstance(failure, grpc.RpcError):
         return ExecutorError(Code.CANCELLED, "the client went away")
     if isinstance(failure, OSError):
-        is_full = failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        return ExecutorError(Code.DISK_FULL if is_full else Code.ENVIRONMENT, str(failure))
+        return ExecutorError(code_of(failure), str(failure))
     return ExecutorError(Code.INTERNAL, f"the executor failed: {type(failure).__name__}: {failure}")

@@ -1,6 +1,7 @@
 """The stage across jobs, crashes and a checkout that keeps changing."""
 
 import contextlib
+import errno
 import threading
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_warming_up_never_changes_what_a_check_sees(job, is_late, monkeypatch):
     def warm_up_before_export(git, *words, **options):
         if words[0] == "checkout-index":
             job.checker.warm_up()
-            job.checker._warming.join()
+            job.checker._warming.result()
         return export(git, *words, **options)
 
     if is_late:
@@ -101,6 +102,21 @@ def test_warming_up_never_changes_what_a_check_sees(job, is_late, monkeypatch):
         job.checker.warm_up()
     tree = job.tree({"a.c": "fixed\n"})
     assert job.output("cat a.c; git status --porcelain", tree) == "fixed\n"
+
+
+@on(["landlock"])
+@pytest.mark.parametrize(
+    ("number", "code"),
+    [(errno.ENOSPC, Code.DISK_FULL), (errno.EFBIG, Code.DISK_FULL), (errno.EIO, Code.ENVIRONMENT)],
+)
+def test_a_stage_without_room_reports_a_full_disk(job, number, code, monkeypatch):
+    def fail(*_):
+        raise OSError(number, "cannot write")
+
+    monkeypatch.setattr(CopyStage, "bring_to", fail)
+    with pytest.raises(ExecutorError) as raised:
+        job.output("true", job.tree({"a.c": "fixed\n"}))
+    assert raised.value.code == code
 
 
 _TREES = st.dictionaries(
