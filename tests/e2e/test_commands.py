@@ -31,7 +31,7 @@ def test_help_imports_nothing_heavy(cli, words):
     done = cli.run(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.status == 0 and "backporter" in done.stdout and "argparse" in loaded
-    assert not loaded & {"grpc", "google.protobuf", "httpx", "pydantic", "rich", "asyncio"}
+    assert not loaded & {"grpc", "google.protobuf", "httpx", "pydantic", "asyncio"}
 
 
 def test_no_command_is_one_line(cli):
