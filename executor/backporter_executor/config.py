@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from backporter_api.errors import Code, ExecutorError
+from backporter_executor.sandbox.levels import Requested
 
 MAX_CONFIG_BYTES = 1 << 20
 OPERATOR = "local"  # the client that the executor's own user is
@@ -128,7 +129,7 @@ class Config(_Section):
     listen: Annotated[str, AfterValidator(_address)]
     state_dir: HostPath
     cache_dir: HostPath | None = None  # kept stages; under state_dir by default
-    sandbox: Literal["auto", "bubblewrap", "landlock", "external"] = "auto"
+    sandbox: Requested = "auto"
     hidden: tuple[HostPath, ...] = ()  # from every check, as the executor's own files are
     token: str | None = None  # for a private executor, whose one client bears it on every call
     tls: TlsConfig | None = None

@@ -7,6 +7,9 @@ example:
 import argparse
 import sys
 from pathlib import Path
+from typing import get_args
+
+from backporter_executor.sandbox.levels import Requested
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--sandbox",
-        choices=("auto", "bubblewrap", "landlock", "external"),
+        choices=get_args(Requested),
         default="auto",
         help="how programs are isolated (default: auto)",
     )

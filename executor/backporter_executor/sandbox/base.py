@@ -10,18 +10,17 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 from backporter_executor.checks.model import Watch
 from backporter_executor.sandbox import processes
 from backporter_executor.sandbox.command import Command, Outcome
+from backporter_executor.sandbox.levels import Level
 from backporter_executor.sandbox.log import BoundedLog
 from backporter_executor.sandbox.policy import SandboxPolicy
 from backporter_executor.sandbox.scratch import scratch_folder
-
-Level = Literal["bubblewrap", "landlock", "external"]
 
 _SAMPLE_SECONDS = 0.1
 _CHUNK = 1 << 16
@@ -54,7 +53,6 @@ class Launch:
 
 class Sandbox(ABC):
     level: ClassVar[Level]
-    summary: str  # for people: what the level gives on this host
     landlock_abi: int | None = None
     fences_sockets = False  # Unix sockets work inside, and reach none outside
     relocates = False  # a mount can be at another path, or read-only inside a writable one

@@ -32,7 +32,6 @@ class Bubblewrap(Sandbox):
 
     def __init__(self, program: str, *, fresh_proc: bool = True) -> None:
         self.program, self.fresh_proc = program, fresh_proc
-        self.summary = "private namespaces" + ("" if fresh_proc else ", with the host's /proc")
         self._overlays: dict[tuple[Path, int], bool] = {}
 
     @classmethod

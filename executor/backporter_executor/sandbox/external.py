@@ -14,7 +14,6 @@ class External(Sandbox):
     """Filters the environment, drops capabilities and keeps the limits. It fences nothing."""
 
     level = "external"
-    summary = "no isolation of its own; never chosen automatically"
 
     def _argv(self, command: Command, policy: SandboxPolicy, launch: Launch) -> list[str]:
         return launcher_argv(command, policy, launch, launch.scratch())

@@ -51,7 +51,6 @@ class Landlock(Sandbox):
         """Uses only what `abi` offers, which may be less than the kernel does."""
         self.landlock_abi = abi
         self.fences_sockets = abi >= _SOCKETS_ABI
-        self.summary = f"ABI {abi}" + ("" if self.fences_sockets else ", without Unix sockets")
         self._rights = sum(rights for since, rights in _RIGHTS_SINCE.items() if abi >= since)
 
     @classmethod

@@ -84,18 +84,18 @@ def number(call: str, machine: str | None = None) -> int | None:
     return _NUMBERS[call][_architecture(machine)[0]]
 
 
-def assemble(rules: Iterable[Rule], machine: str | None = None) -> bytes:
+def assemble(rules: Iterable[Rule]) -> bytes:
     """A filter in which the first rule that matches decides, and all else is allowed."""
     program = [
         # Calls of another ABI, such as i386's, have other numbers and would slip past.
         (_LOAD, 0, 0, _ARCHITECTURE_AT),
-        (_IF_EQUAL, 0, 2, _architecture(machine)[1]),
+        (_IF_EQUAL, 0, 2, _architecture()[1]),
         (_LOAD, 0, 0, _NUMBER_AT),
         (_IF_AT_LEAST, 0, 1, _X32_CALLS),
         (_RETURN, 0, 0, ABSENT),
     ]
     for rule in rules:
-        if (call := number(rule.call, machine)) is None:
+        if (call := number(rule.call)) is None:
             continue
         body = [(_RETURN, 0, 0, rule.action)]
         if rule.argument is not None:
@@ -106,7 +106,7 @@ def assemble(rules: Iterable[Rule], machine: str | None = None) -> bytes:
     return b"".join(struct.pack("<HBBI", *instruction) for instruction in program)
 
 
-def _architecture(machine: str | None) -> tuple[int, int]:
+def _architecture(machine: str | None = None) -> tuple[int, int]:
     machine = machine or os.uname().machine
     if machine not in _ARCHITECTURES:
         raise ExecutorError(Code.SANDBOX_UNAVAILABLE, f"there is no seccomp filter for {machine}")

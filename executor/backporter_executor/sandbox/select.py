@@ -1,12 +1,8 @@
 """Choosing a level by trying it."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
-
 from backporter_api.errors import Code, ExecutorError
-from backporter_executor.sandbox.base import Level, Sandbox
-
-Requested = Literal["auto", "bubblewrap", "landlock", "external"]
+from backporter_executor.sandbox.base import Sandbox
+from backporter_executor.sandbox.levels import Level, Requested
 
 _REMEDIES: dict[Level, str] = {
     "bubblewrap": (
@@ -17,14 +13,6 @@ _REMEDIES: dict[Level, str] = {
     "external": "check that /bin/sh runs and that the temporary folder is writable",
 }
 _LAST_RESORT = "if a container or virtual machine is the boundary, choose the sandbox `external`"
-
-
-@dataclass(frozen=True)
-class LevelState:
-    level: Level
-    available: bool
-    detail: str  # what it can do here, or why it cannot run
-    remedy: str | None = None
 
 
 def select_sandbox(requested: Requested = "auto") -> Sandbox:
@@ -39,16 +27,6 @@ def select_sandbox(requested: Requested = "auto") -> Sandbox:
     if requested == "auto":
         failures.append(_LAST_RESORT)
     raise ExecutorError(Code.SANDBOX_UNAVAILABLE, "; ".join(failures))
-
-
-def probe_levels() -> list[LevelState]:
-    states = []
-    for level in get_args(Level):
-        try:
-            states.append(LevelState(level, True, _find(level).summary))
-        except ExecutorError as error:
-            states.append(LevelState(level, False, str(error), _REMEDIES[level]))
-    return states
 
 
 def _find(level: Level) -> Sandbox:

@@ -14,7 +14,7 @@ from backporter_executor.checks.model import Watch
 from backporter_executor.sandbox import bubblewrap, kernel, seccomp
 from backporter_executor.sandbox.command import Mount, Overlay
 from backporter_executor.sandbox.scratch import remove_tree
-from backporter_executor.sandbox.select import probe_levels, select_sandbox
+from backporter_executor.sandbox.select import select_sandbox
 from support import needs
 from support.sandboxes import sandbox_named
 
@@ -160,21 +160,16 @@ def test_auto_takes_the_strongest_level_and_never_external(monkeypatch):
     with pytest.raises(ExecutorError, match=r"install bubblewrap.*no Landlock.*external") as raised:
         select_sandbox("auto")
     assert raised.value.code == Code.SANDBOX_UNAVAILABLE
-    states = [(state.level, state.available, bool(state.remedy)) for state in probe_levels()]
-    assert states == [
-        ("bubblewrap", False, True),
-        ("landlock", False, True),
-        ("external", True, False),
-    ]
+    assert select_sandbox("external").level == "external"
 
 
 def test_bubblewrap_is_found_where_proc_is_partly_covered():
     """As in a container, where the kernel then refuses to mount a fresh /proc."""
-    program = "from backporter_executor.sandbox.select import *; print(select_sandbox().summary)"
+    program = "from backporter_executor.sandbox.select import *; print(select_sandbox().fresh_proc)"
     container = [sandbox_named("bubblewrap").program, "--unshare-user", "--uid", "1000"]
     container += ["--dev-bind", "/", "/", "--ro-bind", os.devnull, "/proc/version"]
-    summary = subprocess.check_output([*container, sys.executable, "-c", program], text=True)
-    assert summary == "private namespaces, with the host's /proc\n"
+    fresh_proc = subprocess.check_output([*container, sys.executable, "-c", program], text=True)
+    assert fresh_proc == "False\n"
 
 
 @pytest.mark.parametrize(
