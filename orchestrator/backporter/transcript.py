@@ -4,11 +4,17 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from backporter.console import Console
 from backporter.providers.redact import Redactor
+from backporter.result import Result
+from backporter_api.plain import Json, without_receipt
 from backporter_api.text import head, one_line
+from backporter_api.v1 import executor_pb2 as pb
+
+if TYPE_CHECKING:
+    from backporter.providers.chat import ToolCall
 
 VERSION = 1
 MAX_TEXT_BYTES = 64 << 10
@@ -47,6 +53,28 @@ class Transcript:
         self._file.write(json.dumps(event).encode() + b"\n")
         if line:
             self._console.say(f"[#{self._sequence}] {event['line']}")
+
+    def record_job(self, opened: pb.OpenJobResponse, line: str) -> None:
+        self.record("job", without_receipt(opened), line)
+
+    def record_applied(self, applied: pb.ApplyFixesResponse) -> None:
+        self.record("applied", without_receipt(applied), applied.reason)
+
+    def record_call(self, call: "ToolCall") -> None:
+        from backporter.agent.wording import describe_call  # most runs need no model
+
+        details = {"id": call.id, "tool": call.name, "arguments": call.arguments}
+        self.record("tool_call", details, describe_call(call))
+
+    def record_result(self, call: "ToolCall", result: Json) -> None:
+        from backporter.agent.wording import describe_result
+
+        details = {"id": call.id, "tool": call.name, "result": result}
+        self.record("tool_result", details, describe_result(call, result))
+
+    def record_end(self, result: Result) -> None:
+        fields = {"status", "code", "reason", "assurance", "usage"}
+        self.record("end", result.model_dump(include=fields))
 
     def progress(self, line: str) -> None:
         """A passing line of a check's output. The check's log has them all."""

@@ -91,8 +91,7 @@ def _work(
             result = _cut_short(session, connection, interrupt)
         result.models, result.usage = state.models, state.usage
         result.reason = policy.redactor.text(result.reason)
-        ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
-        transcript.record("end", ending)
+        transcript.record_end(result)
     return _deliver(connection, job, result, out)
 
 
@@ -131,7 +130,7 @@ def _bring_to_end(session: Session, connection: Connection) -> None:
     job, state = session.job, session.state
     sandbox = enum_name(pb.SandboxLevel, job.opened.sandbox) or "none"
     line = f"base {job.opened.base_commit[:12]}, sandbox {sandbox}, output in {session.out.path}"
-    session.transcript.record("job", _plain(job.opened), line)
+    session.transcript.record_job(job.opened, line)
     if not state.ending and not job.outcome:
         try:
             _backport(session)
@@ -154,7 +153,7 @@ def _backport(session: Session) -> None:
     applied: pb.ApplyFixesResponse = session.job.send(
         pb.ApplyFixesRequest(), request_id="apply", on_progress=session.transcript.progress
     )
-    session.transcript.record("applied", _plain(applied), applied.reason)
+    session.transcript.record_applied(applied)
     if applied.need == pb.NEED_NOTHING:
         _publish(session, applied.reason)
     elif applied.need == pb.NEED_CONFIRMATION:
@@ -218,7 +217,7 @@ def _ended(session: Session) -> Result:
 def _cut_short(session: Session, connection: Connection, error: BaseException) -> Result:
     opened = session.job.opened
     failure = _explained(error, connection) if isinstance(error, Exception) else Interrupted()
-    known = _plain(opened).items()
+    known = to_plain(opened).items()
     result = Result.model_validate(
         {key: value for key, value in known if key in ("cve_ids", "base_commit", "sandbox")}
     ).stopped_by(failure)
@@ -239,7 +238,3 @@ def _explained(error: Exception, connection: Connection) -> BackporterError:
 
 def _evidence(error: BackporterError) -> dict[str, object] | None:
     return asdict(error.evidence) if isinstance(error, ProviderError) else None
-
-
-def _plain(reply: pb.OpenJobResponse | pb.ApplyFixesResponse) -> dict[str, object]:
-    return {key: value for key, value in to_plain(reply).items() if key != "receipt"}

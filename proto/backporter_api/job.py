@@ -9,7 +9,7 @@ from backporter_api.distrust import bad_reply, check_finished, check_opened
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.limits import MAX_STEPS
 from backporter_api.methods import METHODS, method_of
-from backporter_api.plain import Json, to_plain
+from backporter_api.plain import Json, without_receipt
 from backporter_api.receipts import sha256, verify_chain, verify_reply
 from backporter_api.tools import TOOLS, tool_named
 from backporter_api.v1 import executor_pb2 as pb
@@ -62,7 +62,7 @@ class Job:
         """Run a tool by its name. The result leaves out the receipt and every empty field."""
         request = tool_named(name).request({} if arguments is None else arguments)
         reply = self.send(request, request_id=request_id, preview=preview, on_progress=on_progress)
-        return {key: value for key, value in to_plain(reply).items() if key != "receipt"}
+        return without_receipt(reply)
 
     def send(
         self,

@@ -43,6 +43,10 @@ def to_plain(message: Message) -> Json:
     return {field.name: _plain_field(field, value) for field, value in message.ListFields()}
 
 
+def without_receipt(reply: Message) -> Json:
+    return {key: value for key, value in to_plain(reply).items() if key != "receipt"}
+
+
 def _plain_field(field: Any, value: Any) -> Any:
     if field.message_type and field.message_type.GetOptions().map_entry:
         inner = field.message_type.fields_by_name["value"]

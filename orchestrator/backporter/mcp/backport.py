@@ -2,7 +2,6 @@
 
 import contextlib
 
-from backporter.agent.wording import describe_call, describe_result
 from backporter.console import Console
 from backporter.errors import explained
 from backporter.next_steps import result_of
@@ -14,7 +13,7 @@ from backporter.summary import show_summary
 from backporter.transcript import Transcript
 from backporter_api import ExecutorError, Job
 from backporter_api.channel import OnProgress
-from backporter_api.plain import Json, to_plain
+from backporter_api.plain import Json
 from backporter_api.v1 import executor_pb2 as pb
 
 _ABANDONED = "The agent's session ended before the backport did."
@@ -29,27 +28,25 @@ class Backport:
         self._spec, self._repo, self.out, self._console = spec, repo, out, console
         self._calls = 0
         self._open_files = contextlib.ExitStack()
-        transcript = self._open_files.enter_context(Transcript(out.path / TRANSCRIPT, console))
-        self._record = transcript.record
+        self._transcript = self._open_files.enter_context(
+            Transcript(out.path / TRANSCRIPT, console)
+        )
 
     def record_start(self, applied: pb.ApplyFixesResponse) -> None:
-        self._record("job", _details(self.job.opened), f"output in {self.out.path}")
-        self._record("applied", _details(applied), applied.reason)
+        self._transcript.record_job(self.job.opened, f"output in {self.out.path}")
+        self._transcript.record_applied(applied)
 
     def call(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
         self._calls += 1
         call = ToolCall(f"call-{self._calls}", name, arguments)
-        about = {"id": call.id, "tool": name}
-        self._record("tool_call", {**about, "arguments": arguments}, describe_call(call))
+        self._transcript.record_call(call)
         try:
             result = self.job.call(name, arguments, on_progress=on_progress)
         except ExecutorError as error:
             refusal = {"error": {"code": error.code.value, "message": str(error)}}
-            self._record(
-                "tool_result", {**about, "result": refusal}, describe_result(call, refusal)
-            )
+            self._transcript.record_result(call, refusal)
             raise
-        self._record("tool_result", {**about, "result": result}, describe_result(call, result))
+        self._transcript.record_result(call, result)
         return result
 
     def has_ended(self) -> bool:
@@ -88,12 +85,7 @@ class Backport:
 
     def _save(self, result: Result) -> None:
         result.usage = Usage(tool_calls=self._calls)
-        ending = result.model_dump(include={"status", "code", "reason", "assurance", "usage"})
-        self._record("end", ending)
+        self._transcript.record_end(result)
         self.out.save(self.job, result)
         self._open_files.close()
         show_summary(result, self._console)
-
-
-def _details(reply: pb.OpenJobResponse | pb.ApplyFixesResponse) -> Json:
-    return {key: value for key, value in to_plain(reply).items() if key != "receipt"}
