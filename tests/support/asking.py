@@ -50,6 +50,13 @@ def ask(server, messages=TASK, tools=TOOLS, **changes):
     return Model(settings_for(server, **changes)).ask(messages, tools, soon())
 
 
+def usage_of(server, **changes):
+    """What one question costs."""
+    model = Model(settings_for(server, **changes))
+    model.ask(TASK, TOOLS, soon())
+    return model.usage
+
+
 def converse(server, turns, **changes):
     """Answers every call, as the agent loop does. Returns the history."""
     model, history = Model(settings_for(server, **changes)), list(TASK)
@@ -75,7 +82,7 @@ def stream(server, request=None, into=None, **changes):
 
     async def collect():
         async with StreamClient(settings_for(server, **changes)) as client:
-            async for delta in client.stream(request or ChatRequest(TASK, TOOLS), soon()):
+            async for delta in client.stream(request or ChatRequest(TASK, TOOLS)):
                 deltas.append(delta)
 
     asyncio.run(collect())

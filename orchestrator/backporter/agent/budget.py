@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from backporter.checkpoint import Conversation
 from backporter.errors import NeedsHuman
@@ -16,15 +15,13 @@ from backporter_api import TOOLS
 CALLS_A_TURN = 16
 RESERVED_CALLS = 2  # reads cannot use up what it takes to build and finish
 
-Cause = Literal["no_progress", "budget", "check_failed"]
-
 
 class GaveUp(NeedsHuman):
-    """With a `cause`, a fallback model may take over."""
+    """Unless it `is_final`, a fallback model may take over."""
 
-    def __init__(self, message: str, code: str, cause: Cause | None = None) -> None:
+    def __init__(self, message: str, code: str, *, is_final: bool = False) -> None:
         super().__init__(message, code)
-        self.cause = cause
+        self.is_final = is_final
 
 
 @dataclass(frozen=True)
@@ -51,16 +48,16 @@ class Budget:
         progress = self.talk.progress
         if progress.idle_turns >= self.limits.max_consecutive_no_progress:
             if progress.was_denied:
-                raise GaveUp("what the model wanted to do was denied", "DENIED")
+                raise GaveUp("what the model wanted to do was denied", "DENIED", is_final=True)
             problem = f"the model made no progress in {progress.idle_turns} turns in a row"
-            raise GaveUp(problem, "NO_PROGRESS", "no_progress")
+            raise GaveUp(problem, "NO_PROGRESS")
         if self.turns_left <= 0:
             problem = f"the model used all {self.limits.max_steps} turns of --openai-max-steps"
-            raise GaveUp(problem, "TURNS_EXHAUSTED", "budget")
+            raise GaveUp(problem, "TURNS_EXHAUSTED")
         if self.calls_left <= 0:
             limit = self.limits.max_tool_calls
             problem = f"the model used all {limit} calls of --openai-max-tool-calls"
-            raise GaveUp(problem, "CALLS_EXHAUSTED", "budget")
+            raise GaveUp(problem, "CALLS_EXHAUSTED")
 
     def admit(self, calls: list[ToolCall]) -> list[ToolCall]:
         """Count one turn's calls. Those past a limit get an error, and will not run."""

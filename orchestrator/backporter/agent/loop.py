@@ -10,7 +10,6 @@ from backporter import consent
 from backporter.agent import progress
 from backporter.agent.budget import GaveUp
 from backporter.agent.speaker import Speaker
-from backporter.agent.wording import describe_call, describe_result
 from backporter.checkpoint import Conversation
 from backporter.providers.chat import ToolCall
 from backporter.providers.errors import ProviderError
@@ -74,14 +73,12 @@ class Agent:
             self._session.transcript.record("text", {"text": reply.text}, f"model: {reply.text}")
         if not reply.calls:
             problem = "the model only talks; choose one that calls tools reliably"
-            raise GaveUp(problem, "NO_TOOL_CALL", "no_progress")
+            raise GaveUp(problem, "NO_TOOL_CALL")
 
     def _answer(self, call: ToolCall) -> None:
-        record = self._session.transcript.record
-        about = {"id": call.id, "tool": call.name}
-        record("tool_call", {**about, "arguments": call.arguments}, describe_call(call))
+        self._session.transcript.record_call(call)
         result = self._run(call)
-        record("tool_result", {**about, "result": result}, describe_result(call, result))
+        self._session.transcript.record_result(call, result)
         self._take_in(call, result)
         if not self._talk.pending and not self._job.outcome:
             self._end_turn()
@@ -93,7 +90,7 @@ class Agent:
         if claim == "done" and self._talk.has_unread_findings:
             return _error(Code.WRONG_STATE, _FINDINGS_FIRST)
         if claim == "needs_human" and self._talk.check_fails:
-            failure = GaveUp("a check fails after the model's work", "CHECK_FAILED", "check_failed")
+            failure = GaveUp("a check fails after the model's work", "CHECK_FAILED")
             if self._speaker.may_fall_back(failure):
                 raise failure
         request_id = f"call-{self._talk.answered}"
@@ -116,7 +113,7 @@ class Agent:
             talk.check_fails = progress.has_failed_check(result)
         if broken := next((check for check in checks if check.get("fails_on_base")), None):
             problem = f"the {broken['check']} fails on the base too, so the fix is not the cause"
-            raise GaveUp(problem, "BASE_BROKEN")
+            raise GaveUp(problem, "BASE_BROKEN", is_final=True)
         if position := result.get("position"):
             talk.open_conflicts = describe_conflicts(position.get("conflicts", {})) or (
                 "No conflict is open any more."

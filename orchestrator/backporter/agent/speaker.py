@@ -8,10 +8,10 @@ from backporter import consent
 from backporter.agent.budget import Budget, GaveUp
 from backporter.checkpoint import Conversation
 from backporter.providers import chat
-from backporter.providers.errors import Code, ProviderError, may_fall_back
+from backporter.providers.errors import TIMEOUTS, Code, ProviderError
 from backporter.providers.model import Model
 from backporter.providers.prepare import prepare
-from backporter.providers.settings import ModelSettings
+from backporter.providers.settings import Fallback, ModelSettings
 from backporter.result import Usage
 from backporter.session import Session
 from backporter_api import Job
@@ -57,12 +57,14 @@ class Speaker:
 
     def may_fall_back(self, failure: GaveUp | ProviderError) -> bool:
         fallback = None if self._talk.on_fallback else self._first.fallback
-        cause = failure.cause if isinstance(failure, GaveUp) else failure
-        if not fallback or not cause:
+        if not fallback:
             return False
         left = self._budget_of(fallback.settings)
-        return min(left.turns_left, left.calls_left) > 0 and may_fall_back(
-            fallback, cause, remaining_seconds=left.seconds_left, mutated=self._talk.has_changed_job
+        return min(left.turns_left, left.calls_left) > 0 and may_take_over(
+            fallback,
+            failure,
+            remaining_seconds=left.seconds_left,
+            mutated=self._talk.has_changed_job,
         )
 
     def fall_back(self) -> None:
@@ -119,3 +121,20 @@ class Speaker:
     def _on_event(self, kind: str, details: chat.Json) -> None:
         details = {"model": self.settings.model, **details}
         self._session.transcript.record(kind, details, details.get("message"))
+
+
+def may_take_over(
+    fallback: Fallback, failure: GaveUp | ProviderError, *, remaining_seconds: float, mutated: bool
+) -> bool:
+    """`mutated`: the first model changed the job."""
+    if remaining_seconds < fallback.min_remaining_seconds:
+        return False
+    if mutated and not fallback.preserve_mutations:
+        return False
+    if isinstance(failure, GaveUp):
+        return not failure.is_final
+    if failure.code in TIMEOUTS:
+        return fallback.allow_timeout
+    if failure.code == Code.RATE_LIMIT:
+        return fallback.allow_rate_limit
+    return failure.code not in (Code.AUTH, Code.DEADLINE_EXHAUSTED, Code.RESPONSE_TOO_LARGE)

@@ -51,9 +51,13 @@ class _Call:
     given_index: int | None
     given_id: str
     id: str
-    arguments: _Redacted
     name: str = ""
+    pieces: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> str:
+        return "".join(self.pieces)
 
 
 class Assembly:
@@ -85,9 +89,6 @@ class Assembly:
             for name, arguments in self._recovered():
                 function = Function(name=name, arguments=arguments)
                 yield from self._add_call(CallPiece(function=function), whole=True)
-        for index, call in enumerate(self._kept):
-            if rest := call.arguments.flush():
-                yield CallDelta(index, call.id, call.name, rest)
 
     @property
     def verdicts(self) -> set[Verdict]:
@@ -148,28 +149,28 @@ class Assembly:
         if index is None:
             index = len(self._calls)
             call_id = self._ids.claim("" if self._redactor.holds_key(given_id) else given_id)
-            self._calls.append(_Call(piece.index, given_id, call_id, _Redacted(self._redactor)))
+            self._calls.append(_Call(piece.index, given_id, call_id))
         call = self._calls[index]
         call.name = call.name or self._redactor.keys(valid_unicode(function.name or ""))
         if piece.extra_content:
             call.extra = {"extra_content": piece.extra_content}
         given = "" if function.arguments is None else function.arguments
-        text = call.arguments.add(given if isinstance(given, str) else json.dumps(given))
+        call.pieces.append(given if isinstance(given, str) else json.dumps(given))
         if index < len(self._kept):
-            yield CallDelta(index, call.id, call.name, text)
+            yield CallDelta()
 
     def _continued(self, given_index: int | None, given_id: str, name: str | None) -> int | None:
         """The call that a piece goes on with. The index may be absent, or 0 for every call."""
         for index in reversed(range(len(self._calls))):
             call = self._calls[index]
             if given_index in (None, call.given_index) and given_id in ("", call.given_id):
-                starts_anew = name and call.name and _is_complete(call.arguments.whole)
+                starts_anew = name and call.name and _is_complete(call.arguments)
                 return None if starts_anew else index
         return None
 
     def _decoded(self, call: _Call) -> ToolCall:
         try:
-            arguments = decode_arguments(call.arguments.whole)
+            arguments = decode_arguments(call.arguments)
         except ValueError as problem:
             return ToolCall(call.id, call.name, {}, str(problem))
         if self._redactor.holds_key(arguments):
@@ -177,7 +178,7 @@ class Assembly:
         return ToolCall(call.id, call.name, arguments)
 
     def _replayed(self, call: _Call) -> Json:
-        arguments = "{}" if self._decoded(call).error else call.arguments.whole
+        arguments = "{}" if self._decoded(call).error else call.arguments
         return wire_call(call.id, call.name, arguments) | call.extra
 
 

@@ -48,7 +48,6 @@ class Reply:
     messages: list[Message]  # to append: any corrections, then the assistant's; holds reasoning
     text: str  # safe to show
     calls: list[ToolCall]
-    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class ChatRequest:
     messages: Sequence[Message]
     tools: Sequence[Tool] = ()
     model: str | None = None  # instead of that of the settings
-    tool_choice: str | Json = "auto"
+    tool_choice: str = "auto"  # auto, none or required
     # Fields of the body that override the settings: max_tokens, temperature, top_p,
     # reasoning_effort, parallel_tool_calls, response_format.
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -85,12 +84,7 @@ class ReasoningDelta:
 
 @dataclass(frozen=True)
 class CallDelta:
-    """A piece of the arguments of call number `index`. Run a call only once `Done` lists it."""
-
-    index: int
-    id: str
-    name: str
-    arguments: str
+    """The model is writing a call, which only `Done` gives out."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,9 @@
-"""How a provider fails, and which failures another model may take over."""
+"""How a provider fails."""
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import Literal
 
 from backporter.errors import BackporterError
-from backporter.providers.settings import Fallback
 
 
 class Code(StrEnum):
@@ -40,8 +38,8 @@ class Fault(Enum):
     REASONING_REPLAY = auto()
 
 
-_TIMEOUTS = {Code.CONNECT_TIMEOUT, Code.READ_TIMEOUT}
-_PASSING = _TIMEOUTS | {
+TIMEOUTS = {Code.CONNECT_TIMEOUT, Code.READ_TIMEOUT}
+_PASSING = TIMEOUTS | {
     Code.RATE_LIMIT,
     Code.SERVER_ERROR,
     Code.CONNECTION_LOST,
@@ -102,24 +100,3 @@ class ProviderError(BackporterError):
     def passing(self) -> bool:
         """Whether the same request may succeed later. If not, the fault is one of dialect."""
         return self.code in _PASSING
-
-
-def may_fall_back(
-    fallback: Fallback | None,
-    failure: ProviderError | Literal["no_progress", "budget", "check_failed"],
-    *,
-    remaining_seconds: float,
-    mutated: bool,
-) -> bool:
-    """`mutated`: the first model changed the job. Failures not listed here never fall back."""
-    if fallback is None or remaining_seconds < fallback.min_remaining_seconds:
-        return False
-    if mutated and not fallback.preserve_mutations:
-        return False
-    if not isinstance(failure, ProviderError):
-        return failure in ("no_progress", "budget", "check_failed")
-    if failure.code in _TIMEOUTS:
-        return fallback.allow_timeout
-    if failure.code == Code.RATE_LIMIT:
-        return fallback.allow_rate_limit
-    return failure.code not in (Code.AUTH, Code.DEADLINE_EXHAUSTED, Code.RESPONSE_TOO_LARGE)

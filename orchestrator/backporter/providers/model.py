@@ -90,8 +90,7 @@ class Model:
         `deadline` is on the monotonic clock. `pinned` stands in for history that does not fit.
         Corrections take turns too, and stop at `turns_left`.
         """
-        before = self.usage
-        last_turn = None if turns_left is None else before.turns + turns_left
+        last_turn = None if turns_left is None else self.usage.turns + turns_left
         ask = _Ask(messages, tools, deadline, pinned, last_turn)
         done = asyncio.run(self._ask(ask))
         names = [tool["function"]["name"] for tool in tools]
@@ -99,7 +98,6 @@ class Model:
             messages=[*ask.added, done.message],
             text=done.message["content"].strip(),
             calls=[_without_leak(call, names) for call in done.calls],
-            usage=self.usage - before,
         )
 
     async def _ask(self, ask: _Ask) -> Done:

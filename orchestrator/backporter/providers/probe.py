@@ -1,6 +1,6 @@
 """Four fixed requests that show whether a server and its model can do the work."""
 
-from backporter.providers.chat import Message, OnEvent, Reply, Tool, Usage, ignore_event
+from backporter.providers.chat import Message, OnEvent, Reply, Tool, ignore_event
 from backporter.providers.errors import Code, ProviderError
 from backporter.providers.history import REASONING_FIELDS
 from backporter.providers.model import Model
@@ -22,7 +22,7 @@ _ECHO: Tool = {
 }
 
 
-def probe(settings: ModelSettings, deadline: float, on_event: OnEvent = ignore_event) -> Usage:
+def probe(settings: ModelSettings, deadline: float, on_event: OnEvent = ignore_event) -> None:
     """Raises `ProviderError` at the first step that fails. Nothing of the job is sent."""
     model = Model(settings, on_event)
     history: list[Message] = []
@@ -49,4 +49,3 @@ def probe(settings: ModelSettings, deadline: float, on_event: OnEvent = ignore_e
         raise ProviderError(Code.TOOL_PROTOCOL_UNSUPPORTED, problem)
     ask({"role": "user", "content": "Answer with the one word: done"})
     on_event("provider_notice", {"message": f"{settings.model} passed the probe"})
-    return model.usage

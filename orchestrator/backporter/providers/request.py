@@ -20,7 +20,8 @@ def build_body(
     request: ChatRequest, settings: ModelSettings, dialect: Dialect, *, streamed: bool
 ) -> Json:
     capabilities = settings.capabilities
-    tools, choice = _offer(request)
+    choice = request.tool_choice
+    tools = () if choice == "none" else request.tools  # servers ignore "none"
     as_text = bool(tools) and not dialect.tools and settings.leak_policy == "run"
     messages = list(request.messages)
     if as_text:
@@ -65,14 +66,6 @@ def features(body: Json) -> tuple[str, ...]:
         if any(field in message for field in REASONING_FIELDS):
             found.add("reasoning_replay")
     return tuple(sorted(found))
-
-
-def _offer(request: ChatRequest) -> tuple[list[Tool], str]:
-    """Servers refuse a choice of one tool and ignore "none", so the offer itself is narrowed."""
-    if isinstance(request.tool_choice, dict):
-        name = request.tool_choice["function"]["name"]
-        return [tool for tool in request.tools if tool["function"]["name"] == name], "required"
-    return [] if request.tool_choice == "none" else list(request.tools), request.tool_choice
 
 
 def _plain_tool(tool: Tool) -> Tool:

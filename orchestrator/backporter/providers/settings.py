@@ -81,7 +81,6 @@ class Fallback:
 class ModelSettings:
     model: str
     endpoint: Endpoint
-    backend: str = "openai"
     api_key_env: str = DEFAULT_KEY_VARIABLE
     api_key: str | None = field(default=None, repr=False)
     max_steps: int = 20
@@ -153,7 +152,6 @@ def _build(backend: str, sections: Sections, environ: Mapping[str, str]) -> Mode
     return ModelSettings(
         **plain,
         endpoint=endpoint,
-        backend=backend,
         api_key=_api_key(main.get("api_key_env"), environ),
         capabilities=Capabilities(**_plain(sections["capabilities"])),
         leak_policy=_plain(sections["leaks"]).get("policy", "ask_again"),

@@ -29,9 +29,7 @@ class StreamClient(Transport):
         super().__init__(settings, on_event)
         self._dialects: dict[str | None, Dialect] = {}
 
-    async def stream(
-        self, request: ChatRequest, deadline: float = math.inf
-    ) -> AsyncGenerator[Delta, None]:
+    async def stream(self, request: ChatRequest) -> AsyncGenerator[Delta, None]:
         """Ends with `Done`, or raises `ProviderError`.
 
         Text from before a leak has been passed on by the time that the model is asked again.
@@ -42,7 +40,7 @@ class StreamClient(Transport):
         attempts, slips, spent = 1, 0, Usage()
         while True:
             # Some servers parse calls only when they do not stream.
-            turn = Turn(self, request, dialect, deadline, streamed=not slips)
+            turn = Turn(self, request, dialect, math.inf, streamed=not slips)
             called = has_spoken = False
             try:
                 async with aclosing(turn.deltas()) as deltas:
@@ -54,7 +52,7 @@ class StreamClient(Transport):
                 return
             except ProviderError as error:
                 attempts += error.fault in COUNTED_FAULTS
-                # The caller may have run a call that it was given, so that is never replayed.
+                # Only text is taken back: a turn that had begun a call is not asked for again.
                 if called or attempts > MAX_ATTEMPTS:
                     raise
                 if adapted := dialect.adapted(error.fault, capabilities):

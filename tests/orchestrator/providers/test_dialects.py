@@ -149,7 +149,7 @@ def test_the_token_field_is_switched_once_unless_declared(serve):
 @pytest.mark.parametrize(
     ("choice", "declared", "sent", "offered"),
     [
-        ({"type": "function", "function": {"name": "finish"}}, {}, "required", 1),
+        ("required", {}, "required", len(TOOLS)),
         ("required", {"tool_choice_values": ("auto",)}, "auto", len(TOOLS)),
         ("none", {}, None, 0),
     ],

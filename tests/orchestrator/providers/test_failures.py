@@ -10,13 +10,26 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
+from backporter.agent.budget import GaveUp
+from backporter.agent.speaker import may_take_over
 from backporter.providers import transport
 from backporter.providers.chat import TextDelta
-from backporter.providers.errors import Code, ProviderError, may_fall_back
+from backporter.providers.errors import Code, ProviderError
 from backporter.providers.model import Model
 from backporter.providers.redact import Redactor
 from backporter.providers.settings import Fallback
-from support.asking import KEY, TASK, TOOLS, ask, failure, joined, settings_for, soon, stream
+from support.asking import (
+    KEY,
+    TASK,
+    TOOLS,
+    ask,
+    failure,
+    joined,
+    settings_for,
+    soon,
+    stream,
+    usage_of,
+)
 from support.model_server import Raw, call, calls, cut_in_half, error, respond, say, silence
 
 OK = call("git_status")
@@ -119,7 +132,7 @@ def test_passing_faults_are_retried_twice(serve, client, status):
 
 def test_a_rate_limit_inside_a_200_is_retried_and_every_byte_counts(serve):
     server = serve(error(200, code=429), OK)
-    usage = ask(server).usage
+    usage = usage_of(server)
     assert (usage.turns, usage.request_bytes) == (1, server.request_bytes)
 
 
@@ -207,7 +220,7 @@ def test_the_redactor():
 def test_which_failures_pass_and_which_fall_back():
     def falling_back(**rules):
         fallback, state = Fallback(None, **rules), {"remaining_seconds": 60, "mutated": False}
-        return {code for code in Code if may_fall_back(fallback, ProviderError(code, ""), **state)}
+        return {code for code in Code if may_take_over(fallback, ProviderError(code, ""), **state)}
 
     timeouts = {Code.CONNECT_TIMEOUT, Code.READ_TIMEOUT}
     never = {Code.AUTH, Code.DEADLINE_EXHAUSTED, Code.RESPONSE_TOO_LARGE}
@@ -219,11 +232,11 @@ def test_which_failures_pass_and_which_fall_back():
     assert {code for code in Code if ProviderError(code, "").passing} == timeouts | outages
 
 
-@pytest.mark.parametrize("cause", ["no_progress", "budget", "check_failed"])
-def test_a_fallback_needs_time_and_leave_to_keep_changes(cause):
+def test_a_fallback_needs_time_and_leave_to_keep_changes():
+    cause, final = GaveUp("", "NO_PROGRESS"), GaveUp("", "DENIED", is_final=True)
     strict = Fallback(None, preserve_mutations=False, min_remaining_seconds=30)
-    assert may_fall_back(strict, cause, remaining_seconds=30, mutated=False)
-    assert may_fall_back(Fallback(None), cause, remaining_seconds=30, mutated=True)
-    assert not may_fall_back(strict, cause, remaining_seconds=29, mutated=False)
-    assert not may_fall_back(strict, cause, remaining_seconds=30, mutated=True)
-    assert not may_fall_back(None, cause, remaining_seconds=30, mutated=False)
+    assert may_take_over(strict, cause, remaining_seconds=30, mutated=False)
+    assert may_take_over(Fallback(None), cause, remaining_seconds=30, mutated=True)
+    assert not may_take_over(strict, cause, remaining_seconds=29, mutated=False)
+    assert not may_take_over(strict, cause, remaining_seconds=30, mutated=True)
+    assert not may_take_over(strict, final, remaining_seconds=30, mutated=False)

@@ -5,7 +5,7 @@ import pytest
 from backporter.providers.chat import Usage
 from backporter.providers.errors import Code
 from backporter.providers.model import Model
-from support.asking import TASK, TOOLS, ask, converse, failure, settings_for, soon
+from support.asking import TASK, TOOLS, ask, converse, failure, settings_for, soon, usage_of
 from support.model_server import Answer, ModelServer, call, calls, endless_calls, error, say
 
 OK = call("git_status")
@@ -30,7 +30,7 @@ def test_capabilities_shape_the_request(serve):
         "supports_tool_choice": False,
         "supports_response_usage": False,
     }
-    assert ask(server, declared=declared).usage.input_tokens == 0
+    assert usage_of(server, declared=declared).input_tokens == 0
     assert "tool_choice" not in server.other_requests[0].body
 
 
@@ -85,10 +85,11 @@ def test_endless_calls_cost_one_request_each_and_only_append():
 
 def test_talk_is_corrected_once(serve):
     server = serve(say("I would fix it."), OK)
-    reply = ask(server)
+    model = Model(settings_for(server))
+    reply = model.ask(TASK, TOOLS, soon())
     assert [message["role"] for message in reply.messages] == ["assistant", "user", "assistant"]
     assert server.requests[1].messages == TASK + reply.messages[:2]
-    assert reply.usage == Usage(2, server.request_bytes, 20, 10)
+    assert model.usage == Usage(2, server.request_bytes, 20, 10)
     reply = ask(serve(say("Fixed."), say("Really.")))
     assert (reply.calls, reply.text) == ([], "Really.")
 
@@ -153,7 +154,7 @@ def test_cached_and_reasoning_tokens_are_counted(serve):
         "prompt_tokens_details": {"cached_tokens": 80},
         "completion_tokens_details": None,
     }
-    counted = ask(serve(Answer(calls=OK.calls, usage=usage))).usage
+    counted = usage_of(serve(Answer(calls=OK.calls, usage=usage)))
     assert (counted.input_tokens, counted.cached_tokens, counted.reasoning_tokens) == (100, 80, 0)
 
 

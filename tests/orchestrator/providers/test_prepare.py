@@ -144,5 +144,6 @@ def test_the_probe_checks_reasoning_replay(serve):
     raised = failure(probe, settings_for(serve(*PROBE[:2]), declared), soon())
     assert raised.code == Code.REASONING_PROTOCOL_UNSUPPORTED
     server = serve(PROBE[0], calls(*ECHO.calls, reasoning_content="why"), *PROBE[2:])
-    assert probe(settings_for(server, declared), soon()).turns == 4
+    probe(settings_for(server, declared), soon())
+    assert len(server.requests) == 4
     assert server.requests[2].messages[-2]["reasoning_content"] == "why"

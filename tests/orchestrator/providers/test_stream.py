@@ -4,7 +4,14 @@ import threading
 
 import pytest
 
-from backporter.providers.chat import CallDelta, ChatRequest, Done, ReasoningDelta, TextDelta
+from backporter.providers.chat import (
+    CallDelta,
+    ChatRequest,
+    Done,
+    ReasoningDelta,
+    TextDelta,
+    ToolCall,
+)
 from backporter.providers.errors import Code, Fault
 from backporter.providers.stream import StreamClient
 from support.asking import TASK, TOOLS, failure, joined, settings_for, stream
@@ -25,11 +32,8 @@ def test_text_reasoning_and_calls_arrive_in_pieces(serve):
         "Where is it?",
         "Reading it.",
     )
-    pieces = [delta for delta in deltas if isinstance(delta, CallDelta)]
-    assert (
-        json.loads("".join(one.arguments for one in pieces)) == done.calls[0].arguments == arguments
-    )
-    assert {(one.index, one.id, one.name) for one in pieces} == {(0, "call_1", "read_file")}
+    assert CallDelta() in deltas
+    assert done.calls == [ToolCall("call_1", "read_file", arguments)]
     assert (done.finish_reason, done.usage.output_tokens) == ("tool_calls", 5)
     assert done.message["reasoning"] == "Where is it?"
     assert (server.requests[0].body["model"], server.requests[0].body["max_tokens"]) == ("other", 9)
