@@ -1,6 +1,5 @@
 """What works on this machine, and how to mend what does not."""
 
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -17,8 +16,6 @@ from backporter_api import API_VERSION, ExecutorError
 from backporter_api.plain import enum_name
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
-
-LEAST_GIT = (2, 38)
 
 _STYLES: dict[str, Style] = {"ok": "good", "note": "warning", "FAIL": "bad"}
 _SANDBOX_NOTES = {
@@ -62,7 +59,7 @@ def check_executor(connection: Connection) -> Iterator[Line]:
         yield Line("FAIL", "executor", state, f"Upgrade it: this client uses API {API_VERSION}.")
     else:
         yield Line("ok", "executor", state)
-    yield _git(offer.git_version)
+    yield Line("ok", "git", offer.git_version)  # with too old a Git, no executor starts
     yield _sandbox(offer)
     if connection.target.address:
         yield from _workspaces(offer, connection.target.workspace)
@@ -111,12 +108,6 @@ def _probe(settings: ModelSettings, policy: Policy) -> Line:
 
 def _named(settings: ModelSettings) -> str:
     return f"{settings.model} at {settings.endpoint.url}"
-
-
-def _git(version: str) -> Line:
-    if tuple(map(int, re.findall(r"[0-9]{1,9}", version)[:2])) >= LEAST_GIT:
-        return Line("ok", "git", version)
-    return Line("FAIL", "git", version or "not found", "Install Git {}.{}+.".format(*LEAST_GIT))
 
 
 def _sandbox(offer: pb.GetCapabilitiesResponse) -> Line:
