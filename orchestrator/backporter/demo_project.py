@@ -3,12 +3,11 @@
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from backporter.environment import child_environment
+from backporter.environment import plain_git
 from backporter.errors import BackporterError
 
 STORY = """\
@@ -105,13 +104,6 @@ def _commit(repo: Path, message: str, files: dict[str, str]) -> None:
 
 def _git(repo: Path, *words: str) -> None:
     identity = ["-c", "user.name=Demo", "-c", "user.email=demo@backporter.invalid"]
-    unconfigured = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    done = subprocess.run(
-        ["git", *identity, *words],
-        cwd=repo,
-        env=child_environment() | unconfigured,
-        capture_output=True,
-        text=True,
-    )
+    done = plain_git("-C", repo, *identity, *words)
     if done.returncode:
         raise BackporterError(f"git {words[0]} failed: {done.stderr}")

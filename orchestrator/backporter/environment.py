@@ -18,6 +18,14 @@ def child_environment(*more: str) -> dict[str, str]:
     }
 
 
+def plain_git(*args: str | Path) -> subprocess.CompletedProcess[str]:
+    """Run Git with none of the user's or the system's settings."""
+    env = child_environment() | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    return subprocess.run(
+        ["git", *args], env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+    )
+
+
 def bitbake_environment() -> dict[str, str]:
     """What the user's own BitBake would see. Only the fetch step gets the proxies and the agent."""
     passed = os.environ.get("BB_ENV_PASSTHROUGH_ADDITIONS", "").split()

@@ -1,15 +1,13 @@
 """Checking a result folder against itself, and its patches against a repository."""
 
 import json
-import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from backporter.environment import child_environment
+from backporter.environment import plain_git
 from backporter.errors import UsageError
 from backporter.manifest import MANIFEST, file_hash, files_under, read_manifest
 from backporter.out import BATCH_NAMES, OUR_NAMES, OUTCOME, RECEIPTS, RESULT
@@ -90,27 +88,20 @@ def _disagreements(folder: Path, result: Result, outcome: pb.Outcome) -> Iterato
 
 def _patch_problems(folder: Path, outcome: pb.Outcome, repo: Path) -> Iterator[str]:
     """Works in a scratch repository that borrows the objects, so `repo` is only read."""
-    found = _git("-c", "safe.directory=*", "-C", repo, "rev-parse", "--git-path", "objects")
+    found = plain_git("-c", "safe.directory=*", "-C", repo, "rev-parse", "--git-path", "objects")
     if found.returncode:
         raise UsageError(f"--repo {repo} is not a Git repository")
     with tempfile.TemporaryDirectory() as scratch:
         object_format = "sha256" if len(outcome.base_tree) == 64 else "sha1"
-        _git("init", "--template=", f"--object-format={object_format}", scratch)
+        plain_git("init", "--template=", f"--object-format={object_format}", scratch)
         objects = (repo / found.stdout.strip()).resolve()
         Path(scratch, ".git/objects/info/alternates").write_text(f"{objects}\n")
-        if _git("-C", scratch, "read-tree", "--end-of-options", outcome.base_tree).returncode:
+        if plain_git("-C", scratch, "read-tree", "--end-of-options", outcome.base_tree).returncode:
             raise UsageError(f"{repo} does not hold the base, tree {outcome.base_tree}")
         for name in outcome.patches:
-            if _git("-C", scratch, "apply", "--cached", folder.resolve() / name).returncode:
+            if plain_git("-C", scratch, "apply", "--cached", folder.resolve() / name).returncode:
                 yield f"{name} does not apply to the base"
                 return
-        tree = _git("-C", scratch, "write-tree", "--missing-ok").stdout.strip()
+        tree = plain_git("-C", scratch, "write-tree", "--missing-ok").stdout.strip()
     if tree != (outcome.tree or outcome.base_tree):
         yield f"patches/ turn the base into tree {tree}, and the checks ran on {outcome.tree}"
-
-
-def _git(*args: str | Path) -> subprocess.CompletedProcess[str]:
-    env = child_environment() | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    return subprocess.run(
-        ["git", *args], env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-    )
