@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from backporter.providers.flags import add_model_arguments
+from backporter_api.limits import CVE_ID
 
 ASSURANCE_LEVELS = ("review", "equivalent", "proven")
 SANDBOX_LEVELS = ("bubblewrap", "landlock", "external")
@@ -16,7 +17,7 @@ _SWITCH: dict[str, Any] = {"action": "store_true"}
 
 def cve_id(text: str) -> str:
     name = text.strip().upper()
-    if not re.fullmatch(r"CVE-[0-9]{4}-[0-9]{4,19}", name):
+    if not re.fullmatch(CVE_ID, name):
         raise argparse.ArgumentTypeError(f"{text!r} is not a CVE id such as CVE-2024-45490")
     return name
 

@@ -12,6 +12,7 @@ from backporter import environment
 from backporter.errors import UsageError
 from backporter.fix_urls import parse_fix_url
 from backporter.target import allowed_paths
+from backporter_api.limits import MIRROR_NAME
 
 
 @dataclass(frozen=True)
@@ -80,4 +81,4 @@ def mirror_names(project: str, urls: Iterable[str]) -> tuple[str, ...]:
     for url in urls:
         with contextlib.suppress(UsageError):
             names.append(parse_fix_url(url).repository)
-    return tuple(name for name in dict.fromkeys(names) if re.fullmatch(r"\w[\w.+-]*", name))
+    return tuple(name for name in dict.fromkeys(names) if re.fullmatch(MIRROR_NAME, name))

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from backporter_api import API_VERSION
 from backporter_api.errors import Code, ExecutorError
-from backporter_api.limits import MAX_FIXES
-from backporter_api.plain import enum_name, enum_values
+from backporter_api.limits import CVE_ID, FIX_URL, MAX_FIXES
+from backporter_api.plain import enum_name
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.model import Watch
 from backporter_executor.fixes.model import Fix
@@ -26,8 +26,6 @@ from backporter_executor.workspaces.mirrors import find_commit, mirrors_of
 from backporter_executor.workspaces.model import Site, Workspace
 
 PLACEHOLDER_COMMITTER = "backporter <backporter@localhost>"
-_CVE_ID = re.compile(r"CVE-\d{4}-\d{4,19}", re.ASCII)
-_URL = re.compile(r"https?://[!-~]{1,2000}")
 
 ReadUpload = Callable[[str], bytes]
 
@@ -60,7 +58,7 @@ def open_resources(
             prerequisites=tuple(n for n, (_, prepares) in enumerate(series) if prepares),
             cve_ids=tuple(dict.fromkeys(each.upper() for each in request.cve_ids)),
             committer=f"{committer} {int(time.time())} {time.strftime('%z')}",
-            require=max(request.require, enum_values(pb.Assurance)[site.config.require]),
+            require=site.required_assurance,
         )
         checker = undo.enter_context(contextlib.closing(workspace.checker(store, base)))
         job = Resources(spec, site, workspace, mirrors, store, checker)
@@ -98,10 +96,10 @@ def _check_request(site: Site) -> None:
     if len(request.candidates) > MAX_REVISIONS:
         raise ExecutorError(Code.TOO_LARGE, f"a job takes at most {MAX_REVISIONS} candidates")
     for cve_id in request.cve_ids:
-        if not _CVE_ID.fullmatch(cve_id.upper()):
+        if not re.fullmatch(CVE_ID, cve_id.upper()):
             raise _invalid(f"{cve_id[:80]!r} is not a CVE id such as CVE-2024-45490")
     for source in request.fixes:
-        if source.url and not _URL.fullmatch(source.url):
+        if source.url and not re.fullmatch(FIX_URL, source.url):
             raise _invalid(f"{source.url[:80]!r} is not an HTTP URL")
     # A mapped path joins the scope, so it is a way to ask for one.
     for path in map(scope.clean_path, [*request.allow, *request.path_map.values()]):

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 
 from backporter_api.errors import Code, ExecutorError
+from backporter_api.limits import MIRROR_NAME
 from backporter_executor.config import WorkspaceConfig
 from backporter_executor.git.repository import Repository
-
-_PLAIN_NAME = re.compile(r"\w[\w.+-]*")
 
 
 def mirrors_of(config: WorkspaceConfig, names: Iterable[str]) -> list[Repository]:
@@ -17,7 +16,7 @@ def mirrors_of(config: WorkspaceConfig, names: Iterable[str]) -> list[Repository
         if not folder.is_dir():
             raise ExecutorError(Code.BAD_WORKSPACE, f"the mirror folder {folder} does not exist")
         for name in dict.fromkeys(filter(None, names)):
-            if not _PLAIN_NAME.fullmatch(name):
+            if not re.fullmatch(MIRROR_NAME, name):
                 raise ExecutorError(Code.INVALID_ARGUMENT, f"{name!r} is not a mirror's name")
             paths += [path for path in (folder / name, folder / f"{name}.git") if path.is_dir()]
     return list(dict.fromkeys(map(Repository.open, paths)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from backporter_api.errors import ExecutorError
+from backporter_api.plain import enum_values
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.model import Checker, Watch
@@ -27,6 +28,12 @@ class Site:
     policy: SandboxPolicy
     job_dir: Path  # outlives a crash, and goes when the job is closed
     cache_dir: Path  # shared by all jobs
+
+    @property
+    def required_assurance(self) -> int:
+        """The client may ask for more than the operator does, never for less."""
+        least: int = enum_values(pb.Assurance)[self.config.require]
+        return max(self.request.require, least)
 
     def sandbox_level(self) -> pb.SandboxLevel.ValueType:
         """Unspecified where no level works, which is no hindrance to a job without checks."""

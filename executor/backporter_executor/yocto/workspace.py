@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from backporter_api.errors import Code, ExecutorError
-from backporter_api.plain import enum_values
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
@@ -109,7 +108,7 @@ class RecipeWorkspace:
     def _claims(self) -> tuple[Finding, ...]:
         """The recipe's own word that it is rid of every CVE of the job."""
         request, recipe = self._site.request, self._recipe
-        required = max(request.require, enum_values(pb.Assurance)[self._site.config.require])
+        required = self._site.required_assurance
         findings = []
         for cve_id in dict.fromkeys(map(str.upper, request.cve_ids)):
             # Where a person's word is not enough, the job looks for the fix's lines itself.

@@ -18,12 +18,13 @@ from backporter.fix_urls import parse_fix_url
 from backporter.opening import open_job
 from backporter.spec import Fix, JobSpec, mirror_names
 from backporter_api import Code, ExecutorError
+from backporter_api.limits import FIX_URL
 from backporter_api.v1 import executor_pb2 as pb
 
 # From the most to the least promising.
 _APPLIES, _CONFLICTS, _IS_PRESENT, _HAS_NO_PLACE = range(4)
 _NOT_THE_COMMITS_FAULT = (Code.BAD_WORKSPACE, Code.LOCAL_CHANGES)
-_WEB_ADDRESS = re.compile(r"https?://[!-~]{1,2000}")  # feeds also give git:// and prose
+_WEB_ADDRESS = re.compile(FIX_URL)  # feeds also give git:// and prose
 
 
 def spec_for(
