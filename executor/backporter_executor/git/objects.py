@@ -44,6 +44,11 @@ def subject_of(message: str) -> str:
     return " ".join(message.strip().split("\n\n")[0].split())
 
 
+def person_of(identity: str) -> str:
+    """An author or committer without the time: "Name <address>"."""
+    return identity.rsplit(" ", 2)[0]
+
+
 def decode_text(data: bytes, encoding: str = "utf-8") -> str:
     """Text in `encoding`, or else in Latin-1, which old sources and messages often are."""
     try:

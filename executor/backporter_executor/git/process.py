@@ -132,6 +132,10 @@ class Git:
             raise GitError(args[0], self._with_cause(errors.decode(errors="replace")))
         return Output(process.returncode, data, truncated=False)
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """A commit is its own ancestor. One that is missing is nobody's."""
+        return self.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1, 128)).status == 0
+
     def _with_cause(self, detail: str) -> str:
         """Git does not always say why it could not write."""
         if "writ" in detail and _NO_SPACE not in detail:

@@ -87,8 +87,7 @@ def _has_change(step: Step, fix: Fix, tree: str) -> bool:
 
 
 def _is_ancestor(step: Step, older: str, newer: str) -> bool:
-    question = "merge-base", "--is-ancestor", older, newer
-    return bool(older and newer) and step.store.git.run(*question, ok=(0, 1, 128)).status == 0
+    return bool(older and newer) and step.store.git.is_ancestor(older, newer)
 
 
 def _label(fix: Fix) -> str:

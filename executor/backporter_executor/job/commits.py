@@ -8,7 +8,7 @@ from dataclasses import replace
 from backporter_api.text import one_line, printable
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import MAY_LACK
-from backporter_executor.git.objects import Commit
+from backporter_executor.git.objects import Commit, person_of
 from backporter_executor.job.scope import shown
 from backporter_executor.job.state import Record
 from backporter_executor.job.step import Resources
@@ -81,7 +81,7 @@ def _trailers(
     lines += [f"{MAY_LACK}: {commit}" for commit in lacking]
     lines += [f"Assisted-by: {_without_tags(one_line(n, 200))}" for n in record.assisted_by]
     if job.site.request.sign_off:
-        lines.append(f"Signed-off-by: {spec.committer.rsplit(' ', 2)[0]}")
+        lines.append(f"Signed-off-by: {person_of(spec.committer)}")
     return lines
 
 

@@ -12,6 +12,7 @@ from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
 from backporter_executor.checks.evidence import BUILD, REPRODUCER, TEST, result_of
 from backporter_executor.checks.proof import Proof, seek_proof
+from backporter_executor.git.objects import person_of
 from backporter_executor.job import views
 from backporter_executor.job.artifacts import Artifacts
 from backporter_executor.job.candidates import lacking_commits
@@ -121,7 +122,7 @@ def _outcome(step: Step, verdict: _Verdict, reason: str, artifacts: Artifacts) -
         patches=patches,
         checks=[result_of(step, check, state.working) for check in checks],
         sandbox=job.site.sandbox_level(),
-        committer=spec.committer.rsplit(" ", 2)[0],
+        committer=person_of(spec.committer),
         fixes=views.fix_views(step),
         conflicts=conflict_view(step) if state.pick else None,
         missing_commits=views.missing_commit_views(state),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from backporter_api.text import head, one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
+from backporter_executor.git.objects import person_of
 from backporter_executor.job.conflict_view import conflict_view
 from backporter_executor.job.diffs import diff_text
 from backporter_executor.job.judging import judge
@@ -30,7 +31,7 @@ def opened_view(step: Step) -> pb.OpenJobResponse:
         scope_size=len(step.state.scope),
         checks=step.job.checker.names,
         sandbox=step.job.site.sandbox_level(),
-        committer=spec.committer.rsplit(" ", 2)[0],
+        committer=person_of(spec.committer),
     )
 
 

@@ -4,7 +4,7 @@ from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.evidence import state_of
-from backporter_executor.git.objects import Commit, decode_text
+from backporter_executor.git.objects import Commit, decode_text, person_of
 from backporter_executor.git.process import GitTimeoutError
 from backporter_executor.job.conflict_view import conflict_view
 from backporter_executor.job.diffs import diff_text
@@ -61,7 +61,7 @@ def git_show(step: Step, request: pb.GitShowRequest) -> pb.GitShowResponse:
     parent = mainline or next(iter(commit.parents), "")
     before = store.commit(parent).tree if parent else store.empty_tree
     diff = diff_text(store, before, commit.tree, named_paths(step.state, request.paths))
-    text = f"commit {oid}\nAuthor: {commit.author.rsplit(' ', 2)[0]}\n\n{commit.message}\n{diff}"
+    text = f"commit {oid}\nAuthor: {person_of(commit.author)}\n\n{commit.message}\n{diff}"
     page, next_offset = paging.text_page(text, request.offset)
     return pb.GitShowResponse(text=page, next_offset=next_offset)
 

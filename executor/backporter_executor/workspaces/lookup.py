@@ -41,11 +41,10 @@ def _describe(
     commit = store.commit(oid)
     parent = next(filter(store.has, commit.parents), None)
     changed = store.diff(store.commit(parent).tree if parent else store.empty_tree, commit.tree)
-    ancestry = head and store.git.run("merge-base", "--is-ancestor", oid, head, ok=(0, 1, 128))
     return pb.Revision(
         commit=oid,
         subject=one_line(commit.subject, 200),
         parents=len(commit.parents),
         changes_code=any(kind_of(path) == "code" for path in changed),
-        in_history=bool(ancestry and ancestry.status == 0),
+        in_history=bool(head and store.git.is_ancestor(oid, head)),
     )

@@ -3,9 +3,10 @@
 import os
 import stat
 from collections.abc import Collection, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from backporter_api.errors import Code, ExecutorError
+from backporter_executor.checks.stage.folder import is_folder
 from backporter_executor.git.objects import EXECUTABLE, GITLINK, SYMLINK, Entry
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import MAX_FILE_BYTES, Store
@@ -73,14 +74,14 @@ class _Checkout:
 
     def _untracked_in_place_of(self, path: str, entry: Entry | None) -> str | None:
         for parent in map(str, reversed(PurePosixPath(path).parents[:-1])):
-            if os.path.lexists(self._root / parent) and not _is_folder(self._root / parent):
+            if os.path.lexists(self._root / parent) and not is_folder(self._root / parent):
                 return None if parent in self._paths else parent
         file = self._root / path
         if entry or not os.path.lexists(file):
             return None
-        if not _is_folder(file):
+        if not is_folder(file):
             return path
-        inside = (str(p.relative_to(self._root)) for p in file.rglob("*") if not _is_folder(p))
+        inside = (str(p.relative_to(self._root)) for p in file.rglob("*") if not is_folder(p))
         return next((name for name in inside if name not in self._paths), None)
 
     def _is_edited(self, path: str, entry: Entry, is_sparse: bool) -> bool:
@@ -100,7 +101,3 @@ class _Checkout:
             return False
         # It may differ only in the line endings that the checkout asks for.
         return self._git.run("hash-object", "--", path).text != entry.oid
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()

@@ -82,9 +82,7 @@ class _Publication:
         now = self._repository.resolve(self._base.ref) if self._attempt.is_repeat else None
         if now is None or now == self._base.commit:
             return False
-        return not self._git.run(
-            "merge-base", "--is-ancestor", self._tip, now, ok=(0, 1, 128)
-        ).status
+        return self._git.is_ancestor(self._tip, now)
 
     def _files_are_behind(self) -> bool:
         """As when somebody has removed our lock after a crash, on Git's advice."""
@@ -171,7 +169,7 @@ class _Publication:
             self._swap_ref(self._tip, self._base.commit)
         except (ExecutorError, OSError) as error:
             code = cause.code if isinstance(cause, ExecutorError) else Code.ENVIRONMENT
-            problem = f"the checkout is half updated, until the executor next starts: {cause}"
+            problem = f"the checkout is half updated, until the executor tries again: {cause}"
             raise HalfPublishedError(code, problem) from error
 
     @contextlib.contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from backporter_api.text import one_line, printable
 from backporter_executor.fixes.model import Fix
+from backporter_executor.git.objects import person_of
 from backporter_executor.job.diffs import quote_diff_lines
 from backporter_executor.workspaces.model import Delivery
 
@@ -34,7 +35,7 @@ def layer_message(recipe: str, delivery: Delivery, messages: Sequence[str]) -> s
     ours = [message.rpartition("\n\n")[2] for message in messages]
     trailers += dict.fromkeys(_ASSISTED_BY.findall("\n".join(ours)))
     if delivery.sign_off:
-        trailers.append(f"Signed-off-by: {delivery.committer.rsplit(' ', 2)[0]}")
+        trailers.append(f"Signed-off-by: {person_of(delivery.committer)}")
     account = _MENTION.sub("", "\n\n".join(dict.fromkeys(_account(delivery.fixes, messages))))
     references = "\n".join(["References:", *links]) if links else ""
     parts = [_subject(recipe, delivery), account, references, "\n".join(trailers)]
