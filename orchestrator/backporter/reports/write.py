@@ -1,4 +1,4 @@
-"""Writing the reports of a job or a batch into its folder."""
+"""The text of each report of a job or a batch, by its file name."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Stubs generated from executor.proto by `make stubs`."""
+"""Stubs generated from executor.proto and interpreter.proto by `make stubs`."""
