@@ -19,6 +19,8 @@ _BRANCH_ENDS = frozenset({"else", "elif", "elifdef", "elifndef", "endif"})
 _LINE_END = re.compile(r"\\[ \t]*\r?\n|(\n)")
 _OLD_STYLE_PARAMETERS = 40  # how far before its `{` the head of a function may lie
 
+Conditions = tuple[str, ...]  # the open #if branches, outermost first
+
 
 class _Block(NamedTuple):
     kind: Literal["file", "record", "function", "code", "table", "case", "unbraced"]
@@ -36,20 +38,7 @@ class _Nesting(NamedTuple):
     last_if: _Block | None
 
 
-def outline(text: str, tokens: Sequence[Token]) -> Outline:
-    reader = _Reader()
-    index = 0
-    while index < len(tokens):
-        token = tokens[index]
-        if token.text == "#" and _starts_line(text, tokens, index):
-            end = _end_of_directive(text, tokens, index)
-            reader.directive([each for each in tokens[index:end] if each.kind != "comment"])
-            index = end
-            continue
-        if token.kind != "comment":
-            reader.take(token)
-        index += 1
-    return reader.finish()
+_AT_REST = _Nesting(_Block("file", -1, 0, None), 0, "", None)
 
 
 def _breaks_line(text: str, left: Token, right: Token) -> bool:
@@ -71,19 +60,41 @@ def _end_of_directive(text: str, tokens: Sequence[Token], index: int) -> int:
     return index
 
 
-class _Reader:
-    def __init__(self) -> None:
+class Reader:
+    """Starts between two definitions, inside the #if branches `conditions`."""
+
+    def __init__(self, conditions: Conditions = ()) -> None:
         self.statements: list[Statement] = []
         self.functions: dict[int, Function] = {}
         self.pending: list[Token] = []
-        self.block = _Block("file", -1, 0, None)
+        self.block = _AT_REST.block
         self.brackets = 0
         self.keyword = ""  # whose condition is being read
         self.last_if: _Block | None = None  # what an `else` would continue
-        self.conditions: tuple[str, ...] = ()
-        self.branches: list[list[_Nesting]] = []  # at each open #if, and after each of its branches
+        self.conditions = conditions
+        # The nesting at each open #if, and after each of its branches.
+        self.branches = [[_AT_REST] for _ in conditions]
 
-    def take(self, token: Token) -> None:
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether a new reader could go on from here."""
+        saved = (nesting for branch in self.branches for nesting in branch)
+        return not self.pending and all(each == _AT_REST for each in (self._nesting(), *saved))
+
+    def read(self, text: str, tokens: Sequence[Token]) -> None:
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            if token.text == "#" and _starts_line(text, tokens, index):
+                end = _end_of_directive(text, tokens, index)
+                self._directive([each for each in tokens[index:end] if each.kind != "comment"])
+                index = end
+                continue
+            if token.kind != "comment":
+                self._take(token)
+            index += 1
+
+    def _take(self, token: Token) -> None:
         word = token.text
         if self.pending and self.block.kind == "file" and self._follows_bare_macro(word):
             self._emit()
@@ -103,7 +114,7 @@ class _Reader:
             self.pending.append(token)
             self._punctuate(word)
 
-    def directive(self, tokens: list[Token]) -> None:
+    def _directive(self, tokens: list[Token]) -> None:
         if len(self.pending) == 1 and self.pending[0].text == "else":
             self._continue_if("#")
         self._emit()

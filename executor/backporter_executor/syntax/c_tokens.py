@@ -5,7 +5,6 @@ macro or an #ifdef breaks the syntax.
 """
 
 import re
-import sys
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -41,11 +40,11 @@ _PROSE = re.compile(rf"{COMMENT} | {STRING}", re.ASCII | re.DOTALL | re.VERBOSE)
 _SEPARATED_NUMBER = re.compile(r"'(?<=[0-9A-Fa-f]')[0-9A-Fa-f]{2}")
 
 
-def tokenize(text: str, start: int = 0, end: int = sys.maxsize, line: int = 1) -> list[Token]:
+def tokenize(text: str) -> list[Token]:
     """Tokens and comments. Any text will do, a few lines out of a file included."""
-    tokens = []
-    new = tuple.__new__  # Token() is written in Python, and would double the time
-    for match in _TOKEN.finditer(text, start, end):
+    tokens, line = [], 1
+    new = tuple.__new__  # Token() is written in Python, and slower
+    for match in _TOKEN.finditer(text):
         if (kind := match.lastgroup) == "newline":
             line += 1
         elif kind:

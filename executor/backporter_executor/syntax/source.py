@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from backporter_executor.syntax import c_outline, c_pieces, c_tokens, lines
+from backporter_executor.syntax import c_chunks, c_pieces, c_tokens, lines
 from backporter_executor.syntax.languages import Language, language_of
 from backporter_executor.syntax.model import Function, Outline, Statement, Token
 from backporter_executor.syntax.python import PythonFile
@@ -47,11 +47,7 @@ class Source:
             return PythonFile(self.data).tokens()
         if self.language == "lines":
             return lines.tokenize(self.path, self._text, self._start)
-        text, tokens, line, counted = self.whole._text, [], 1, 0
-        for start, end in self._spans:
-            line, counted = line + text.count("\n", counted, start), start
-            tokens += c_tokens.tokenize(text, max(start, self._start), end, line)
-        return tokens
+        return c_chunks.tokens(self._chunks)
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -118,6 +114,15 @@ class Source:
         return self.data.decode("latin-1")
 
     @cached_property
+    def _chunks(self) -> list[c_chunks.Placed]:
+        text, lines_before, counted = self.whole._text, 0, 0
+        found: list[c_chunks.Placed] = []
+        for start, end in self._spans:
+            lines_before, counted = lines_before + text.count("\n", counted, start), start
+            found += c_chunks.chunks(text, max(start, self._start), end, lines_before)
+        return found
+
+    @cached_property
     def _cuts(self) -> list[int]:
         return c_pieces.cuts(self._text)
 
@@ -132,7 +137,7 @@ class Source:
     @cached_property
     def _outline(self) -> Outline:
         if self.is_c_family:
-            return c_outline.outline(self.whole._text, self.tokens_and_comments)
+            return c_chunks.outline(self._chunks)
         return self._python_outline or lines.outline(self.path, self._text, self._start)
 
     @cached_property

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from backporter_executor.syntax import c_pieces
 from backporter_executor.syntax.align import align
+from backporter_executor.syntax.c_outline import Reader
+from backporter_executor.syntax.c_tokens import tokenize
 from backporter_executor.syntax.source import Source, excerpts, parse
 from backporter_executor.syntax.symbols import definitions
 
@@ -184,6 +186,20 @@ FRAGMENTS += ["int p(a);\n", "{\n}\n\n", "{\n", "}\n", "/*", "*/", "#if A\n", "#
 def test_cuts_taken_over_from_another_version_are_those_of_a_full_reading(head, one, other, tail):
     text, known = head + one + tail, head + other + tail
     assert c_pieces.cuts_like(text, known, c_pieces.cuts(known)) == c_pieces.cuts(text)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([*TOP_LEVEL, *FRAGMENTS[-7:], "/*\n}\n*/\n"]), max_size=9))
+def test_a_file_reads_alike_in_chunks_and_in_one_piece(pieces):
+    text, reader = "".join(pieces), Reader()
+    reader.read(text, tokenize(text))
+    outline = reader.finish()
+    # The same chunks, read before in another place and #if branch.
+    other = Source("a.c", f"#if B\nint x;\n}};\n{text}".encode())
+    assert other.statements
+    source = Source("a.c", text.encode())
+    assert (source.statements, source.functions) == (outline.statements, outline.functions)
+    assert source.tokens_and_comments == tokenize(text)
 
 
 WORDS = [*"xLf \n\"'\\", "ab", "/*", "*/", "//", "1.f", "1'000", 'R"(', ')"']
