@@ -3,18 +3,22 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
+from backporter_executor.assurance.mentions import Mentions
 from backporter_executor.assurance.sections import Item, codes
+from backporter_executor.assurance.system_names import is_system_name
 from backporter_executor.assurance.versions import Stable, UnreadableError, file_entry, read_source
-from backporter_executor.git.search import grep
 from backporter_executor.git.store import Store
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.syntax.source import Source
 
 _MAX_FILES = 12  # of those that mention a name
-_MAX_HIT_BYTES = 256 << 10
+_HEADER_SUFFIXES = ("h", "hh", "hpp", "hxx", "ipp", "tcc", "inc", "def")
+_HEADER = re.compile(rf"\.({'|'.join(_HEADER_SUFFIXES)})(\.\w+)?$")
+_HEADER_GLOBS = tuple(f"*.{suffix}{more}" for suffix in _HEADER_SUFFIXES for more in ("", ".*"))
 
 
 class Lack(NamedTuple):
@@ -43,17 +47,17 @@ class Lookup:
     ) -> None:
         self.store, self.before_tree, self.after_tree = store, before_tree, after_tree
         self.stables = stables
-        self._paths: dict[str, list[str]] = {}
+        self._anywhere = Mentions(store, before_tree, self._new_names)
+        self._in_headers = Mentions(store, before_tree, self._new_names, _HEADER_GLOBS)
 
     def paths_with(self, name: str) -> list[str]:
         """The files of code that mention `name` before the backport."""
-        if name not in self._paths:
-            hits, _ = grep(
-                self.store, self.before_tree, [name], whole_words=True, limit=_MAX_HIT_BYTES
-            )
-            paths = dict.fromkeys(hit.path for hit in hits)
-            self._paths[name] = [path for path in paths if kind_of(path) in ("code", "test")]
-        return self._paths[name]
+        return self._anywhere.paths_with(name)
+
+    def _new_names(self) -> Iterator[str]:
+        for stable in self.stables:
+            names = {name for _, _, item in added_items(stable) for name in item.names}
+            yield from (n for n in names if not (is_system_name(n) or stable.before.mentions(n)))
 
     def is_mentioned(self, name: str) -> bool:
         return bool(self.paths_with(name))
@@ -72,16 +76,20 @@ class Lookup:
         """Other files that use `name`: first headers, and files close to the one at `near`."""
         folder, kinds = posixpath.dirname(near), (kind_of(near), "code")
 
-        def rank(path: str) -> tuple[bool, int, bool]:
-            return not is_header(path), kinds.index(kind_of(path)), not path.startswith(folder)
+        def rank(path: str) -> tuple[int, bool, str]:
+            return kinds.index(kind_of(path)), not path.startswith(folder), path
 
-        paths = (path for path in self.paths_with(name) if path != near and kind_of(path) in kinds)
-        for path in sorted(paths, key=rank)[:_MAX_FILES]:
-            source = (
-                None
-                if only_headers and not is_header(path)
-                else self.source(self.before_tree, path)
-            )
+        def ranked(paths: Iterable[str]) -> list[str]:
+            return sorted((p for p in paths if p != near and kind_of(p) in kinds), key=rank)
+
+        def best_first() -> Iterator[str]:
+            # A header mostly settles the question, and saves a search of the whole tree.
+            yield from ranked(filter(is_header, self._in_headers.paths_with(name)))
+            if not only_headers:
+                yield from ranked(filterfalse(is_header, self.paths_with(name)))
+
+        for path in islice(best_first(), _MAX_FILES):
+            source = self.source(self.before_tree, path)
             if source and source.mentions(name):
                 yield source
 
@@ -95,4 +103,4 @@ class Lookup:
 
 def is_header(path: str) -> bool:
     """Whether other files of C or C++ may take in what this one declares."""
-    return bool(re.search(r"\.(h|hh|hpp|hxx|ipp|tcc|inc|def)(\.\w+)?$", path))
+    return bool(_HEADER.search(path))

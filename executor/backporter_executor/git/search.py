@@ -22,19 +22,25 @@ def grep(
     texts: Sequence[str],
     *,
     paths: Sequence[str] = (),
+    globs: Sequence[str] = (),
     whole_words: bool = False,
+    only_matches: bool = False,
     limit: int = 4 << 20,
 ) -> tuple[list[Hit], bool]:
-    """The lines of text files that hold any of `texts`, and whether `limit` bytes cut the list."""
+    """The lines of text files that hold any of `texts`, and whether `limit` bytes cut the list.
+
+    Give either `paths` or `globs` to search less. With `only_matches`, a hit is the text alone.
+    """
     if not texts:
         return [], False
     spellings = sorted({spelling for text in texts for spelling in _spellings(text)})
 
     def search(kind: str, patterns: Sequence[bytes]) -> Output:
-        options = [kind, "--word-regexp"] if whole_words else [kind]
+        options = [kind, *["--word-regexp"] * whole_words, *["--only-matching"] * only_matches]
         return store.git.run(
             *("grep", *options, "--line-number", "--null", "-I", "--no-textconv"),
-            *("-f", "-", tree, "--", *paths),
+            *("-f", "-", tree, "--", *(globs or paths)),
+            env={"GIT_LITERAL_PATHSPECS": "0" if globs else "1"},
             stdin=b"".join(pattern + b"\n" for pattern in patterns),
             ok=(0, 1),
             limit=limit,

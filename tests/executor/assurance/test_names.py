@@ -105,6 +105,12 @@ def test_c_names_that_the_stable_tree_declares_otherwise(judge, fix, name):
     assert lacking(judge, "a.c", C, C_TREE, fix, code="DECLARED_OTHERWISE") == [name]
 
 
+def test_many_names_are_told_apart_in_one_search(judge):
+    fix = " ".join(f"call{n}(size);" for n in range(8))
+    tree = {"b.c": "void g() { call1(call3(call5(0))); xcall6(); call7(); }\n"}
+    assert sorted(lacking(judge, "a.c", C, tree, fix)) == ["call0", "call2", "call4", "call6"]
+
+
 def test_a_caller_that_only_the_stable_tree_has(judge):
     old = {"a.h": "int get(int n);\n", "a.c": "int get(int n) { return n; }\n"}
     new = {path: text.replace("int n", "int n, int limit") for path, text in old.items()}
