@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from backporter_api.text import one_line
 from backporter_executor.assurance.model import Finding
 from backporter_executor.fixes.model import Fix
 from backporter_executor.git.objects import Commit
+from backporter_executor.git.process import GitError
 from backporter_executor.git.store import Store
-from backporter_executor.history.references import ask
+from backporter_executor.history.references import answer
 from backporter_executor.path_kinds import kind_of
 
 _MAX_COMMITS = 20
 _MIN_DIGITS = 7
+_CLOCK_SKEW_SECONDS = 30 * 24 * 3600
 _MIN_SUBJECT = 20  # a shorter one, such as "Fix a leak", names no one commit
 _COPY = r"cherry[- ]picked from|^\W*upstream commit|^commit \w+ upstream|^\W*backport"
 _REVERT = r"\brevert"
-_MENDS = r"^\s*fixes\b|regress|\bbroke|introduced|caused by|incomplete"
+_MENDS = r"^\s*fixes\b|\bfix(es)? (an?|the) |regress|\bbroke|introduced|caused by|incomplete"
 _VERBS = {"REVERTED_UPSTREAM": "reverts", "MENDED_UPSTREAM": "mends", "FOLLOW_UP": "follows up"}
 
 
@@ -26,9 +29,17 @@ def later_commits(
     """A finding is about the code if the commit calls the fix wrong, and changes code."""
     findings = []
     seen = {each.subject for each in (fix, *series)}  # a commit's copies keep its subject
-    for oid in _candidates(store, fix, tips):
+    own = {each.commit for each in series}
+    try:
+        candidates = _candidates(store, fix, tips)
+    except GitError:
+        message = "the search for later commits that revert or mend this fix did not finish"
+        return [Finding("HISTORY_NOT_SEARCHED", "", message, about_code=False)]
+    for oid in candidates:
         commit = store.commit(oid)
-        if commit.subject in seen or not (code := _relation(fix, commit)):
+        code = _relation(fix, commit)
+        is_second_try = commit.subject == fix.subject and code == "MENDED_UPSTREAM"
+        if not code or oid in own or (commit.subject in seen and not is_second_try):
             continue
         seen.add(commit.subject)
         paths = _code_paths(store, commit)
@@ -42,20 +53,30 @@ def later_commits(
 
 
 def _candidates(store: Store, fix: Fix, tips: Sequence[str]) -> list[str]:
-    """Oldest first. The walk stops at the fix, or at its date where the store lacks it."""
-    seconds = re.search(r"> (\d+) ", fix.author)
-    if store.holds_commit(fix.commit):
-        bound = f"^{fix.commit}"
-    elif seconds:
-        bound = f"--max-age={seconds[1]}"
-    else:
-        return []
+    """Oldest first. A date ends the walk: with ^fix, Git would go back to the oldest branch."""
+    is_held = store.holds_commit(fix.commit)
+    committer = store.commit(fix.commit).committer if is_held else ""
+    dates = [_seconds(each) for each in (fix.author, committer) if each]
     patterns = [f"--grep={text}" for text in _spellings(fix)]
-    if not tips or not patterns:
+    if not (tips and patterns and dates):
         return []
-    options = ("--fixed-strings", "--no-merges", "--reverse", "--ignore-missing", *patterns, bound)
-    listing = ask(store, "rev-list", *options, "--stdin", stdin="\n".join([*tips, ""]).encode())
-    return listing.split()[:_MAX_COMMITS]
+    since = f"--max-age={max(min(dates) - _CLOCK_SKEW_SECONDS, 0)}"
+    options = ("--fixed-strings", "--no-merges", "--reverse", "--ignore-missing", *patterns, since)
+    starts = "\n".join([*tips, ""]).encode()
+    found_ids = answer(store, "rev-list", *options, "--stdin", stdin=starts).split()
+    # An earlier attempt at the fix may have had the same subject, and been reverted.
+    later = (oid for oid in found_ids if not _is_earlier(store, oid, fix, is_held))
+    return list(islice(later, _MAX_COMMITS))
+
+
+def _is_earlier(store: Store, oid: str, fix: Fix, is_held: bool) -> bool:
+    if is_held:
+        return store.git.is_ancestor(oid, fix.commit)
+    return _seconds(store.commit(oid).committer) < _seconds(fix.author)
+
+
+def _seconds(person: str) -> int:
+    return int(found[1]) if (found := re.search(r"> (\d+) ", person)) else 0
 
 
 def _spellings(fix: Fix) -> list[str]:

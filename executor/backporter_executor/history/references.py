@@ -10,10 +10,15 @@ SECONDS = 5.0  # for one question
 _FIXES = re.compile(r"^\s*Fixes:?\s+(?:commit\s+)?([0-9a-f]{7,64})\b", re.IGNORECASE | re.MULTILINE)
 
 
+def answer(store: Store, *args: str, stdin: bytes = b"") -> str:
+    """What Git prints. GitError if an object is missing or the time is up."""
+    return store.git.run(*args, stdin=stdin, timeout=SECONDS, limit=16 << 20).text
+
+
 def ask(store: Store, *args: str, stdin: bytes = b"") -> str:
-    """What Git prints, or nothing if an object is missing or the time is up."""
+    """`answer`, or nothing where that fails."""
     try:
-        return store.git.run(*args, stdin=stdin, timeout=SECONDS, limit=16 << 20).text
+        return answer(store, *args, stdin=stdin)
     except GitError:
         return ""
 

@@ -63,11 +63,9 @@ class Resources:
 
     def _find_follow_ups(self) -> list[Finding]:
         fixes = self.spec.fixes
-        if not (named := [fix for fix in fixes if fix.commit and self.store.has(fix.commit)]):
-            return []
         repositories = self.mirrors or [self.workspace.repository]
         tips = sorted({tip for repository in repositories for tip in repository.tips()})
-        return [found for fix in named for found in later_commits(self.store, fix, tips, fixes)]
+        return [found for fix in fixes for found in later_commits(self.store, fix, tips, fixes)]
 
     def carry(self, fix: Fix, tree: str) -> Carried:
         if (fix, tree) not in self._carried:

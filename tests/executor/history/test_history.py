@@ -119,6 +119,8 @@ SUBJECT = "Check the size before copying"
         ('Mend it\n\nFixes: {short} ("{subject}")', "a.c", ("MENDED_UPSTREAM", True)),
         ("Mend it\n\nThis is a regression from\n{short}.", "a.c", ("MENDED_UPSTREAM", True)),
         ('Revert "{subject}"\n\nThis reverts commit {id}.', "a.c", ("REVERTED_UPSTREAM", True)),
+        ("{subject}\n\nFixes: {short}", "a.c", ("MENDED_UPSTREAM", True)),
+        ("Mend it\n\nThis fixes a leak in {short}.", "a.c", ("MENDED_UPSTREAM", True)),
         ('Revert "{subject}"', "a.c", ("REVERTED_UPSTREAM", True)),
         ("Mend the notes\n\nFixes: {short}", "NEWS", ("MENDED_UPSTREAM", False)),
         ("Tidy up\n\nFollow-up to {short}\nFixes: #12", "a.c", ("FOLLOW_UP", False)),
@@ -145,3 +147,18 @@ def test_a_patch_is_known_by_its_subject(repo, store):
     assert [each.code for each in later_commits(store, patch, [tip], [patch])] == [
         "REVERTED_UPSTREAM"
     ]
+
+
+def test_the_revert_of_an_earlier_attempt_is_no_later_commit(repo, store):
+    repo.commit({"a.c": BASE}, SUBJECT)
+    repo.commit({"a.c": ""}, f'Revert "{SUBJECT}"')
+    fix = fix_at(store, repo.commit({"a.c": BASE}, SUBJECT))
+    assert later_commits(store, fix, [fix.commit], [fix]) == []
+
+
+def test_a_search_that_is_cut_short_says_so(repo, store, monkeypatch):
+    repo.commit({"a.c": ""})
+    fix = fix_at(store, repo.commit({"a.c": BASE}, SUBJECT))
+    monkeypatch.setattr("backporter_executor.history.references.SECONDS", 0)
+    (finding,) = later_commits(store, fix, [fix.commit], [fix])
+    assert (finding.code, finding.about_code) == ("HISTORY_NOT_SEARCHED", False)
