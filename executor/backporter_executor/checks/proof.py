@@ -15,12 +15,16 @@ from backporter_executor.path_kinds import kind_of
 _COULD_NOT_START = (126, 127)
 # A test command may compile what it runs, so a failure alone does not show that a test ran.
 _DID_NOT_RUN = re.compile(
-    r"\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?: (?:fatal )?error\b|undefined (?:reference|symbol)"
+    r"\.\w+:\d+:\d+: (?:fatal )?error\b|\.(?:c|cc|cpp|cxx|h|hpp|java):\d+: (?:fatal )?error\b"
+    r"|undefined (?:reference|symbol)|could not compile|Undefined subroutine|Compilation failed"
+    r"|Can't locate |is not a function|Cannot find module|ReferenceError"
+    r"|NoMethodError(?!.* for nil)|does not have the attribute"
     r"|\bld returned \d|No rule to make target|CMake Error|error\[E\d+\]|\[build failed\]"
     r"|\b(?:Import|ModuleNotFound|Name|Syntax|Indentation)Error\b|ERROR collecting"
     r"|AttributeError: (?:module|type object|'(?!NoneType)\w+' object) "
     r"|unexpected keyword argument|TypeError: .{0,200} positional arguments?\b"
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NOT_FOUND = re.compile(r"No such file|not found|can't open|cannot open", re.IGNORECASE)
 
 
@@ -101,6 +105,9 @@ def _did_not_run(step: Step, evidence: Evidence, added: list[str]) -> bool:
     names = [PurePosixPath(path).stem for path in added]
     complaints = (line for line in log.splitlines() if _NOT_FOUND.search(line))
     lacks_new_file = any(name in line for line in complaints for name in names)
-    return (
-        evidence.exit_status in _COULD_NOT_START or lacks_new_file or bool(_DID_NOT_RUN.search(log))
-    )
+    return evidence.exit_status in _COULD_NOT_START or lacks_new_file or shows_no_run(log)
+
+
+def shows_no_run(log: str) -> bool:
+    """Whether a compiler, a linker or an interpreter says that the test lacks something."""
+    return bool(_DID_NOT_RUN.search(_COLOUR.sub("", log)))
