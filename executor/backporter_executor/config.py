@@ -1,7 +1,6 @@
 """What the operator decides: where to listen, which workspaces to offer, and to whom."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -172,6 +171,8 @@ class Config(_Section):
 
 def load_config(path: Path) -> Config:
     """Read a TOML file. Relative paths in it are taken from its own folder."""
+    import tomllib  # a private executor has no file
+
     try:
         with path.open("rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)

@@ -94,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Children start by exec only, and gRPC's own log would break our one-line errors.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # finding them reads every package
     if argv is None:  # the process is ours, and looking for cycles slows its imports and its exit
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)

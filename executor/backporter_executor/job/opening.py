@@ -13,7 +13,6 @@ from backporter_api.plain import enum_name
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.checks.model import Watch
 from backporter_executor.fixes.model import Fix
-from backporter_executor.fixes.patch_file import read_patch_file
 from backporter_executor.git.repository import Repository
 from backporter_executor.git.store import Store
 from backporter_executor.job import scope
@@ -127,6 +126,8 @@ def _read_fixes(
     read_upload: ReadUpload,
 ) -> list[Fix]:
     if source.patch_sha256:
+        from backporter_executor.fixes.patch_file import read_patch_file  # it loads `email`
+
         patch = read_upload(source.patch_sha256)
         try:
             return read_patch_file(store, patch)

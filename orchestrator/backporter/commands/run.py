@@ -49,7 +49,6 @@ def run(args: argparse.Namespace) -> int:
 def _run_given_fix(args: argparse.Namespace, policy: "Policy") -> int:
     from backporter.connection import Connection
     from backporter.out import Out
-    from backporter.spec import JobSpec
     from backporter.target import Target
 
     target = Target.from_args(args, policy.redactor)
@@ -58,11 +57,11 @@ def _run_given_fix(args: argparse.Namespace, policy: "Policy") -> int:
     label = (*args.cve_id, "run")[0]
     with Out.claim(args.out, label) as out, Connection(target, out.path) as connection:
         # These load while a private executor does.
-        from backporter.reports.page import compile_job_page
+        from backporter.spec import JobSpec
         from backporter.summary import present
-        from backporter.workflow import run_job
+        from backporter.workflow import run_job, warm_up
 
-        compile_job_page()
+        warm_up()
         result = run_job(connection, JobSpec.from_args(args, target.repo), policy, out, Console())
     return present(result, as_json=args.json)
 

@@ -64,7 +64,7 @@ def index_page(results: Sequence[Result], folder: Path) -> str:
 
 def compile_job_page() -> None:
     """It takes a tenth of a second, which a caller that must wait anyway can spare."""
-    for template in ("report.html", "base.html", "style.css"):
+    for template in ("report.html", "base.html", "cost.html", "style.css"):
         _environment().get_template(template)
 
 
