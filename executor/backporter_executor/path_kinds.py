@@ -40,6 +40,8 @@ _MANUAL_PAGE = re.compile(r"(?!.*\.so\.).*[a-z_][a-z_\d]*\.[1-9](\.in)?")
 _DOCS_FOLDER = re.compile(r"(^|/)(docs?|documentation|man)/")
 # Prose in a folder of docs, but maybe a template or a table anywhere else.
 _TEXT_SUFFIX = re.compile(r".+\.(txt|html?|xml|sgml|css|png|jpg|gif|svg|pdf|yo)(\.in)?")
+# GCC's machine descriptions, and the pages that a web application serves.
+_ONLY_LOOKS_LIKE_DOCS = re.compile(r"(^|/)gcc/.*(?<!readme)\.md$|(^|/)(views|templates)/.*\.html?$")
 _BUILD_TEXT = re.compile(r"cmakelists\.txt|meson_options\.txt|(requirements|constraints).*\.txt")
 _BARE_BUILD_NAME = re.compile(r"(gnu)?makefile|configure|kconfig|build|sconscript|dockerfile")
 
@@ -50,6 +52,8 @@ def kind_of(path: str) -> PathKind:
     name = PurePosixPath(lower).name
     if _is_test(lower, name):
         return "test"
+    if _ONLY_LOOKS_LIKE_DOCS.search(lower) and not _DOCS_FOLDER.match(lower):
+        return "code"
     # A program may be called `history` or `news`; a changelog has a capital letter or a suffix.
     may_be_prose = "." in name or not PurePosixPath(path).name.islower() or name == "changelog"
     if may_be_prose and _CHANGELOG_NAME.fullmatch(name):

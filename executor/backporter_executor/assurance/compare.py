@@ -9,6 +9,7 @@ from backporter_executor.assurance.edits import judge_edits
 from backporter_executor.assurance.model import Finding
 from backporter_executor.assurance.names import missing_names
 from backporter_executor.assurance.placement import has_code_in_comments
+from backporter_executor.assurance.python_syntax import stops_compiling
 from backporter_executor.assurance.versions import (
     Stable,
     UnreadableError,
@@ -84,8 +85,8 @@ class _Trees:
                     message = f"this file cannot be compared with upstream's: {reason}"
                     unjudged.append(Finding("NOT_JUDGED", new_path, message))
                 continue
-            if after.is_broken and not before.is_broken:
-                unjudged.append(Finding("BROKEN_SYNTAX", new_path, "it no longer parses as Python"))
+            if stops_compiling(before, after):
+                unjudged.append(Finding("BROKEN_SYNTAX", new_path, "it is no longer valid Python"))
                 continue
             stables.append(Stable.narrowed(before, after, theirs))
         return stables, unjudged

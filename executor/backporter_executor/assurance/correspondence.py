@@ -8,9 +8,11 @@ from functools import cached_property
 from backporter_executor.assurance.sections import Item
 from backporter_executor.syntax.align import Pair, align, gaps
 from backporter_executor.syntax.c_tokens import KEYWORDS
+from backporter_executor.syntax.expressions import contradict
 
 _MIN_LIKENESS = 0.5
 _MAX_COMPARISONS = 2500
+_NEAR = 4  # statements
 _HEADS = frozenset({"if", "else", "elif", "for", "while", "switch", "do", "case", "default", "#"})
 _MACRO = re.compile(r"(!|ifndef)?\s*(?:defined\s*\(?\s*)?\b(?!(?:el)?if|defined)(\w+)")
 
@@ -53,6 +55,22 @@ class Correspondence:
         beside = (span.start - 1, span.stop)
         return all(i in self.partner for i in beside if 0 <= i < len(self.upstream))
 
+    def is_same_head(self, index: int) -> bool:
+        """Whether the block that upstream's statement opens runs in like cases here."""
+        if index not in self.partner:
+            return False
+        theirs, ours = self.upstream[index].words, self.stable[self.partner[index]].words
+        return theirs == ours or (theirs[0] != "case" and not contradict(theirs, ours))
+
+    @cached_property
+    def own(self) -> list[int]:
+        """The stable statements that stand for none of upstream's."""
+        return sorted(set(range(len(self.stable))).difference(self.partner.values()))
+
+    def variants(self, item: Item) -> list[int]:
+        """Those of `own` that may be `item`, reworded."""
+        return [j for j in self.own if self._likeness(item, self.stable[j]) >= _MIN_LIKENESS]
+
     @cached_property
     def displaced(self) -> list[Pair]:
         """Statements that both sides have once, but in another order."""
@@ -62,6 +80,12 @@ class Correspondence:
             for index, item in enumerate(self.upstream)
             if index not in self.partner and item.words in where and self.is_unique(index)
         ]
+
+    def reworded_near(self, span: range) -> list[Pair]:
+        """Statements near `span` that have no partner, with what may be them in another place."""
+        near = range(len(self.upstream))[max(span.start - _NEAR, 0) : span.stop + _NEAR]
+        lost = (i for i in near if i not in self.partner and self.upstream[i].depth)
+        return [(i, j) for i in lost for j in self.variants(self.upstream[i])]
 
     def _pair_alike(self, left: range, right: range) -> list[Pair]:
         scored = sorted(
@@ -87,14 +111,17 @@ class Correspondence:
         return likeness(theirs, ours)
 
 
+def is_like(one: Item, other: Item) -> bool:
+    return likeness(one, other) >= _MIN_LIKENESS
+
+
 def likeness(one: Item, other: Item) -> float:
     """The share of names and values that two statements of the same sort have in common."""
     if one.words[0] != other.words[0] and _HEADS.intersection((one.words[0], other.words[0])):
         return 0
     if one.words[0] == "#" and one.words[1:2] != other.words[1:2]:
-        return float(
-            one.words[1][:2] == other.words[1][:2] == "if" and _agree(*map(_text, (one, other)))
-        )
+        are_ifs = all("".join(each.words).startswith("#if") for each in (one, other))
+        return float(are_ifs and _agree(_text(one), _text(other)))
     first, second = _content(one), _content(other)
     total = first.total() + second.total()
     return 2 * (first & second).total() / total if total else 0
@@ -110,9 +137,13 @@ def _text(directive: Item) -> str:
 
 
 def _agree(one: str, other: str) -> bool:
+    if one == other:
+        return True
     first, second = ({(bool(no), name) for no, name in _MACRO.findall(x)} for x in (one, other))
-    is_same_branch = one.count("#el") == other.count("#el")
-    return one == other or (is_same_branch and (first <= second or second <= first))
+    words = [each.replace("#", "").split() for each in (one, other)]
+    is_same_branch = one.count("#el") == other.count("#el") and not contradict(*words)
+    is_off = any(each[:3] == ["if", "0", "&&"] for each in words)
+    return is_same_branch and not is_off and (first <= second or second <= first)
 
 
 def _content(item: Item) -> Counter[str]:

@@ -53,6 +53,7 @@ class _Ledger:
         doubts, result = replayed.doubts, self.stable.new_sections
         if self._is_result(here, replayed):
             doubts = list(placement_doubts(upstream, here, replayed, fixed, result))
+            doubts += self._unfixed_variants(here, old)
         self.expected[here] = replayed.items
         if doubts:
             self.unsure.add(here)
@@ -80,6 +81,16 @@ class _Ledger:
             if self._is_result(here, translated) or len(translated.doubts) < len(plain.doubts):
                 return translated, renames
         return plain, {}
+
+    def _unfixed_variants(self, here: str, old: Sections) -> Iterator[Doubt]:
+        """In C, a function of the same name is the same function for another #if branch."""
+        sections = self.stable.old_sections if self.stable.before.language == "c" else {}
+        for key, items in sections.items():
+            is_variant = key != here and function_of(key) == function_of(here)
+            if is_variant and key not in old and not self.has_changed(key):
+                line = self.stable.new_sections[key][0].line
+                reason = f"only this tree defines the function again, at line {line}"
+                yield Doubt("UNFIXED_COPY", items[0], reason, line)
 
     def _is_result(self, key: str, replayed: Replay) -> bool:
         return not replayed.doubts and codes(replayed.items) == codes(self.stable.new_sections[key])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from backporter_executor.assurance.absence import code_is_absent, flaw_in, was_carved_out
+from backporter_executor.assurance.correspondence import is_like
 from backporter_executor.assurance.placement import has_code_in_comments, placement_doubts
 from backporter_executor.assurance.replay import Hunk, Placed, Replay, replay
 from backporter_executor.assurance.sections import Item, Splitter, codes, function_of
@@ -93,9 +94,10 @@ def _is_exact(undone: Replay, placed: Placed) -> bool:
         return False
     before = match.partner.get(span.start - 1, -1)
     after = match.partner.get(span.stop, len(match.stable))
-    flawed = (item.words for item in placed.hunk.added)
-    return (before + 1, after) == (placed.replaced.start, placed.replaced.stop) and all(
-        match.stable_counts[words] <= match.upstream_counts[words] for words in flawed
+    return (before + 1, after) == (placed.replaced.start, placed.replaced.stop) and not any(
+        match.stable_counts[flawed.words] > match.upstream_counts[flawed.words]
+        or any(is_like(flawed, match.stable[index]) for index in match.own)
+        for flawed in placed.hunk.added
     )
 
 

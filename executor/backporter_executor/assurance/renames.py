@@ -1,5 +1,6 @@
 """Names that the stable file spells otherwise, as far as the two files themselves show it."""
 
+import builtins
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from itertools import pairwise
@@ -11,6 +12,7 @@ from backporter_executor.syntax.align import align
 from backporter_executor.syntax.c_tokens import is_name
 from backporter_executor.syntax.declarations import declared
 from backporter_executor.syntax.languages import Language
+from backporter_executor.syntax.source import Source
 
 Renames = Mapping[str, str]
 
@@ -29,8 +31,21 @@ def renames_for(upstream: Upstream, old: Sections, key: str, stable: Stable, her
         name: other
         for name, other in _paired(_flattened(old), _flattened(stable.old_sections)).items()
         if not stable.before.mentions(name)
+        and _is_the_projects_own(stable.before, other)
         and (upstream.is_partial or not upstream.old.mentions(other))
     }
+
+
+def _is_the_projects_own(source: Source, name: str) -> bool:
+    """What comes from elsewhere was not renamed: yaml.load is no spelling of yaml.safe_load."""
+    if source.language != "python":
+        return True
+    uses = [each.words for each in source.statements if name in each.words]
+    imports = (each.words for each in source.statements if each.words[0] == "import")
+    modules = {word for words in imports for word in words[1:]}
+    owners = {w[i - 2] for w in uses for i in range(2, len(w)) if w[i - 1 : i + 1] == (".", name)}
+    is_imported = any(words[0] == "from" and words[1] != "." for words in uses)
+    return not (hasattr(builtins, name) or is_imported or owners & modules)
 
 
 def _binds(language: Language, items: Sequence[Item], name: str) -> bool:

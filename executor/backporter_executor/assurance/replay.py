@@ -11,6 +11,7 @@ from typing import NamedTuple
 from backporter_executor.assurance.correspondence import Correspondence, likeness, same_conditions
 from backporter_executor.assurance.sections import Item, codes
 from backporter_executor.syntax.align import align, gaps
+from backporter_executor.syntax.expressions import WordEdit, interfere, variables
 
 
 class Hunk(NamedTuple):
@@ -86,6 +87,8 @@ class _Placer:
         removed = {self.old[index].words for index in hunk.removed}
         if any(self.match.stable_counts[w] >= self.match.upstream_counts[w] for w in removed):
             return None
+        if any(self.match.variants(self.old[index]) for index in hunk.removed):
+            return None
         if (shift := self._shift(hunk, gap)) is None:
             return None
         items = _shifted(hunk.added, shift)
@@ -103,8 +106,20 @@ class _Placer:
         if len(places) > 1:
             other = self.stable[min(places)].quoted
             return Doubt("UNSURE_PLACE", first, f"it could go before or after {other}")
+        if ours := self._neighbour_about_other_things(hunk):
+            return Doubt("UNSURE_PLACE", first, f"{ours.quoted} beside it uses other variables")
         ((at, shift),) = places.items()
         return Placed(hunk, range(at, at), _shifted(hunk.added, shift))
+
+    def _neighbour_about_other_things(self, hunk: Hunk) -> Item | None:
+        """A check of `n` guards nothing where the statement after it has `size` for `n`."""
+        used = {name for item in hunk.added for name in variables(item.words)}
+        at = hunk.removed.start
+        if at in self.match.partner and self.old[at].depth:
+            ours = self.stable[self.match.partner[at]]
+            if used & variables(self.old[at].words) - ours.names:
+                return ours
+        return None
 
     def _is_anchored(self, hunk: Hunk) -> bool:
         """Whether a neighbour is there, and in a patch, something that it shows on each side."""
@@ -130,12 +145,23 @@ class _Placer:
         has_neighbour = removed.start - 1 in partner or removed.stop in partner
         if not has_neighbour and not any(map(self.match.is_unique, removed)):
             return Doubt("UNSURE_PLACE", first, "the statements around it differ here")
+        if own := self._own_statement_beside(hunk, span):
+            return Doubt("UNSURE_PLACE", first, f"only the stable code has {own.quoted} beside it")
         added = list(hunk.added)
         for index in (i for i in removed if not self.match.is_exact(i)):
             if not _merge_into(added, self.old[index], self.stable[partner[index]]):
                 ours = self.stable[partner[index]].quoted
                 return Doubt("DIFFERENT_EDIT", self.old[index], f"the stable code had {ours}")
         return Placed(hunk, span, _shifted(added, shift))
+
+    def _own_statement_beside(self, hunk: Hunk, span: range) -> Item | None:
+        """One that uses the same variables may undo the edit, or need it too."""
+        used = {name for item in hunk.added for name in variables(item.words)}
+        gap = self.match.gap(hunk.removed)
+        # Where upstream has a statement of its own there, this may be that one in other words.
+        sides = (hunk.removed.start - 1, span.start - 1), (hunk.removed.stop, span.stop)
+        beside = (self.stable[j] for i, j in sides if i in self.match.partner and j in gap)
+        return next((each for each in beside if each.depth and used & variables(each.words)), None)
 
     def _shift(self, hunk: Hunk, span: range) -> int | None:
         """How much deeper the hunk lies at `span`, or None if that is not in the same block."""
@@ -144,7 +170,7 @@ class _Placer:
             return None
         depth = min(item.depth for item in (*self.old[start:stop], *hunk.added))
         theirs = [i for i in _open_at(self.old_parents, start) if self.old[i].depth < depth]
-        if any(head not in self.match.partner for head in theirs):
+        if not all(map(self._is_same_block, theirs)):
             return None
         heads = [self.match.partner[head] for head in theirs]
         ours = list(_open_at(self.stable_parents, span.start))
@@ -155,12 +181,22 @@ class _Placer:
         inside = max(_depth(self.old, stop) - depth, 0)
         return shift if inside == max(_depth(self.stable, span.stop) - depth - shift, 0) else None
 
+    def _is_same_block(self, head: int) -> bool:
+        """An `else` means what the `if` before it does."""
+        if not self.match.is_same_head(head):
+            return False
+        if self.old[head].words[0] not in ("else", "elif"):
+            return True
+        theirs = _sibling_before(self.old, self.old_parents, head)
+        ours = _sibling_before(self.stable, self.stable_parents, self.match.partner[head])
+        return self.match.partner.get(theirs) == ours and self.match.is_same_head(theirs)
+
     def _crossing(self, placed: Placed) -> Doubt | None:
         """A statement about the same things that is on one side of the edit there, another here."""
         removed = placed.hunk.removed
         edited = [*placed.hunk.added, *self.old[removed.start : removed.stop]]
         names = {name for item in edited for name in item.names}
-        for theirs, ours in self.match.displaced:
+        for theirs, ours in (*self.match.displaced, *self.match.reworded_near(removed)):
             is_crossed = (theirs < removed.start) != (ours < placed.replaced.start)
             if is_crossed and (item := self.stable[ours]).depth and names & item.names:
                 side = "before" if ours < placed.replaced.start else "after"
@@ -176,6 +212,8 @@ def _merge_into(added: list[Item], theirs: Item, ours: Item) -> bool:
     fix, own = (list(_word_edits(theirs, other)) for other in (added[index], ours))
     if any(a.start <= b.stop and b.start <= a.stop for a, _ in fix for b, _ in own):
         return False
+    if interfere(theirs.words, own, fix):
+        return False
     words = list(theirs.words)
     for span, replacement in sorted(fix + own, key=lambda edit: -edit[0].start):
         words[span.start : span.stop] = replacement
@@ -183,9 +221,9 @@ def _merge_into(added: list[Item], theirs: Item, ours: Item) -> bool:
     return True
 
 
-def _word_edits(old: Item, new: Item) -> Iterator[tuple[range, tuple[str, ...]]]:
+def _word_edits(old: Item, new: Item) -> Iterator[WordEdit]:
     for gone, come in gaps(align(old.words, new.words), len(old.words), len(new.words)):
-        yield gone, new.words[come.start : come.stop]
+        yield WordEdit(gone, new.words[come.start : come.stop])
 
 
 def _parents(items: Sequence[Item]) -> list[int]:
@@ -203,6 +241,10 @@ def _open_at(parents: Sequence[int], position: int) -> Iterator[int]:
     while index >= 0:
         yield index
         index = parents[index]
+
+
+def _sibling_before(items: Sequence[Item], parents: Sequence[int], index: int) -> int:
+    return next((i for i in _open_at(parents, index) if items[i].depth <= items[index].depth), -1)
 
 
 def _depth(items: Sequence[Item], index: int) -> int:

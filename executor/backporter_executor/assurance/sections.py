@@ -28,10 +28,6 @@ class Item(NamedTuple):
     is_known: bool = True  # False where a patch does not show what upstream's file holds
 
     @property
-    def code(self) -> tuple[tuple[str, ...], int]:
-        return self.words, self.depth
-
-    @property
     def names(self) -> set[str]:
         return set(filter(is_name, self.words))
 

@@ -68,7 +68,7 @@ def unmerged(task: Task, kind: ConflictKind) -> Merged:
 def conflict_of(task: Task, kind: ConflictKind) -> Conflict:
     change = task.change
     theirs = change.new if task.new else None  # a patch may not hold the content
-    return Conflict(change.new_path, change.upstream_path, kind, change.old, task.stable, theirs)
+    return Conflict(change.new_path, change.upstream_path, kind, task.stable, theirs)
 
 
 def _is_same_text(store: Store, one: Entry, other: Entry) -> bool:

@@ -23,7 +23,6 @@ class Conflict:
     path: str
     upstream_path: str
     kind: ConflictKind
-    base: Entry | None
     ours: Entry | None
     theirs: Entry | None
     marker_size: int = 7

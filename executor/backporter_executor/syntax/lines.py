@@ -6,8 +6,8 @@ from typing import cast
 
 from backporter_executor.syntax.model import Outline, Statement, Token, TokenKind
 
-# A line such as `# include <x.h>` may be C, inside a configure script.
-_HASH = r"#(?!!|\s*(?:include|define|undef|if|ifdef|ifndef|elif|else|endif|error)\b)"
+# A line such as `# include <x.h>` may be C, inside a configure script. `#{` is code in a Ruby text.
+_HASH = r"#(?![!{]|\s*(?:include|define|undef|if|ifdef|ifndef|elif|else|endif|error)\b)"
 _MAKE = r"(^|/)(GNU)?[Mm]akefile[^/]*$|\.(mk|mak|am)$"
 _SCRIPTS = r"(^|/)(CMakeLists\.txt|meson\.build|meson_options\.txt)$|\.(sh|bash|cmake|pl|pm|rb)$"
 _AUTOCONF = r"(^|/)configure\.in$|\.(ac|m4)$"

@@ -44,6 +44,8 @@ class Program:
 
     def statement(self, side="shared"):
         target, source = self.random.choices("abc", k=2)
+        if side in ("upstream", "stable"):  # or one might be the other, moved and reworded
+            target = f"only_{side}"
         # Some statements repeat, as in real code.
         is_common = side == "shared" and self.random.random() < 0.3
         return Node(
@@ -103,9 +105,9 @@ def c_lines(nodes, sides, layout, indent, depth):
 
 def python_lines(nodes, sides, layout, indent, depth):
     for node in (node for node in nodes if node.side in sides):
-        lead, value = node.text.split("= " if "=" in node.text[:4] else " ", 1)
+        lead, value = node.text.split("= " if " = " in node.text else " ", 1)
         value = layout.choice(["{}", "({})", "(\n{}  # note\n)"]).format(value)
-        text = f"{lead}= {value}" if "=" in node.text[:4] else f"{lead} {value}"
+        text = f"{lead}= {value}" if " = " in node.text else f"{lead} {value}"
         yield f"{indent * depth}{text}{':' if node.children else ''}"
         yield from python_lines(node.children or (), sides, layout, indent, depth + 1)
 

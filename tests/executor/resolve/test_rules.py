@@ -65,6 +65,18 @@ DECLINED = {
     ),
     "removed code that is not here": ((NOTE + COPY, ""), (COPY, "    other();\n")),
     "neighbours in another order": ((COPY, GUARD + COPY), (NOTE + COPY, COPY + NOTE)),
+    "a neighbour that moved and changed": (
+        (COPY, GUARD + COPY),
+        (NOTE + COPY, COPY.replace("input", "input + 1") + NOTE),
+    ),
+    "operators of one expression": (
+        ("= finish(job, size)", "= size && finish(job, size)"),
+        ("finish(job, size)", "finish(job, size) || status"),
+    ),
+    "removed code that does more here": (
+        (NOTE + COPY, ""),
+        ('"starting", size', '"starting", audit(size)'),
+    ),
     "code put in a comment": ((COPY, f"/*{COPY}*/\n"), (COPY, "    move(job);\n")),
 }
 

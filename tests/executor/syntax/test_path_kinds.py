@@ -6,7 +6,8 @@ PATHS = {
     "code": """lib/history.c src/news.py bin/history CMakeLists.txt docs/CMakeLists.txt docs/conf.py
         doc/Makefile.am requirements.txt templates/login.html data/suffixes.txt coreutils/test.c
         django/test/client.py numpy/testing/utils.py lib/libz.so.1 src/changes/apply.c configure.ac
-        docs/examples/get.c docs/Makefile fips/self-test.c .gitattributes""",
+        docs/examples/get.c docs/Makefile fips/self-test.c .gitattributes
+        gcc/config/arm/arm.md app/views/doc/show.html""",
     "test": """tests/data/test1 expat/tests/runtests.c regress/agent.sh test/run.sh pkg/test_a.py
         src/pool_test.cc Lib/test/test_os.py conftest.py .github/workflows/ci.yml""",
     "docs": "README README.md docs/api.rst doc/reference.html ssh.1 man/tool.8.in docs/TODO",

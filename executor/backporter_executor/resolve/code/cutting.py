@@ -21,7 +21,7 @@ def cuts(source: Source, text: str) -> list[int]:
         gap = text[tokens[index - 1].end : tokens[index].start] if index else "\n"
         return "\n" in gap and bool(_LINE_BREAK.search(_BLOCK_COMMENT.sub("", gap)))
 
-    if source.language in ("c", "cpp"):
+    if source.is_c_family:
         found = _c_cuts(words, starts_line)
     elif source.language == "python":
         depths = accumulate(

@@ -43,7 +43,7 @@ class Code:
         self.source = source
         self.text = source.data.decode("latin-1")
         self.tokens = self.source.tokens
-        self.is_c = self.source.language in ("c", "cpp")
+        self.is_c = self.source.is_c_family
         self.is_python = self.source.language == "python"
         cuts = cutting.cuts(self.source, self.text)
         spans = list(map(range, cuts, cuts[1:]))

@@ -1,8 +1,10 @@
 """Drifted code: the fix removes a stretch, of which a small part is worded otherwise here."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from backporter_executor.resolve.code.pairing import Pairing
+from backporter_executor.syntax.c_tokens import is_name
 
 RULE = "drifted"
 MESSAGE = "the code that the fix removes is worded a little differently here, and is removed too"
@@ -11,9 +13,17 @@ _CONTROL = frozenset({"return", "goto", "raise", "assert", "if", "elif", "while"
 
 
 def may_remove(pairing: Pairing, removed: range, unlike: Sequence[int]) -> bool:
-    """Whether the stable units for `unlike` may go. One that steers the program may not."""
+    """Whether the stable units for `unlike` may go. Not one that steers, or that does more."""
     for index in unlike:
         ours = pairing.stable.units[pairing.partner[index]]
         if ours.is_head or ours.is_directive or ours.words[0] in _CONTROL:
             return False
+        if _calls(ours.words) > _calls(pairing.old.units[index].words):
+            return False
     return 2 * len(unlike) <= len(removed)
+
+
+def _calls(words: Sequence[str]) -> int:
+    """A macro in capitals mostly wraps a call, and is not counted."""
+    called = (word for word, after in pairwise(words) if after == "(")
+    return sum(is_name(word) and not word.isupper() for word in called)

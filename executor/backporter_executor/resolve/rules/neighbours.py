@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backporter_executor.resolve.code import structure
-from backporter_executor.resolve.code.pairing import Pairing
+from backporter_executor.resolve.code.pairing import Pairing, likeness
 from backporter_executor.resolve.code.units import Code
 from backporter_executor.resolve.rules import any_order
 from backporter_executor.resolve.spans import Edit, common_start, cut
@@ -16,6 +16,7 @@ MESSAGE = "the lines beside the edit differ here, and it has one place that fits
 _REACH = 4  # units on each side that must bear the place out
 _LEAST_WORDS = 8
 _LEAST_SHARE = 0.3
+_ALIKE = 0.7
 
 
 class Place(NamedTuple):
@@ -105,7 +106,8 @@ def _is_reordered(pairing: Pairing, at: int) -> bool:
     stretch = range(ours[0] - len(near), ours[-1] + len(near))
     unpaired = {pairing.stable.unit(j).words for j in stretch if j not in pairing.origin}
     beside = (pairing.old.unit(i) for i in (at - 1, at) if i not in pairing.partner)
-    return any(len(unit.words) > 3 and unit.words in unpaired for unit in beside)
+    lost = (unit.words for unit in beside if len(unit.words) > 3)
+    return any(likeness(words, other) >= _ALIKE for words in lost for other in unpaired)
 
 
 def _has_rival(pairing: Pairing, removed: range, target: range) -> bool:
