@@ -12,6 +12,7 @@ _PATTERNS = re.compile(
       | S_IRWX[UGO] | F_(GET|SET)F[DL] | SEEK_(SET|CUR|END) | AF_(UNIX|UNSPEC|INET6?)
       | SIG(ABRT|ALRM|CHLD|HUP|INT|KILL|PIPE|QUIT|SEGV|TERM|USR[12]|_DFL|_IGN)
       | POLL(IN|OUT|ERR|HUP) | st_(dev|ino|mode|nlink|uid|gid|size|[amc]time) | tv_[un]?sec
+      | MAP_(ANON(YMOUS)?|FAILED|FIXED|PRIVATE|SHARED) | PROT_(EXEC|NONE|READ|WRITE)
       | pthread_\w+ | PTHREAD_\w+ | va_(list|start|end|arg|copy) | v?(f|s|sn|d|as)?printf""",
     re.VERBOSE,
 )

@@ -63,6 +63,7 @@ def lacking(judge, path, template, tree, fix, also=None, code="MISSING_NAME"):
         "size_t n = strnlen(NULL, SIZE_MAX); errno = EOVERFLOW; size = n;",
         "for (int i = 0; i < size; i++) job->count += i;",
         "lib_call(size);",
+        "mmap(NULL, size, PROT_READ, MAP_PRIVATE, 0, 0);",
         "\n#define TWICE(v) do { int t = (v); size += t; } while (0)\nTWICE(size);",
         "\n#ifdef NO_SUCH_OPTION\nsize++;\n#endif\n",
     ],

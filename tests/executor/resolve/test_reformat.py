@@ -1,6 +1,7 @@
 """One program is printed in two styles. A fix made in one must come out as printed in the other."""
 
 import random
+import re
 from dataclasses import dataclass, replace
 from itertools import count, permutations
 
@@ -171,6 +172,41 @@ def test_an_insertion_after_a_body_stays_outside_the_braces_that_only_stable_has
     stable = head + " {\n    target = name;\n  } else {\n    target = base(name);\n  }\n" + tail
     fix = "\n  open_file", "\n  strip_dots(target);\n\n  open_file"
     assert either.text(either.file(old, old.replace(*fix), stable)) == stable.replace(*fix)
+
+
+BRACED = """\
+int f(char *name, int size)
+{
+  start(name, size);
+  if (size < least(name)) {
+    size = least(name);
+  }
+  while (is_busy(name, size)) {
+    if (!wait_for(name)) {
+      break;
+    }
+  }
+  return finish(name, size);
+}
+"""
+UNBRACED = re.sub(r" \{\n| +\}\n", lambda found: "\n" * ("{" in found[0]), BRACED)
+
+
+def test_edits_that_only_upstreams_braces_keep_apart(either):
+    fixed = [text.replace("least(name)", "least(name) + 1") for text in (BRACED, UNBRACED)]
+    assert either.text(either.file(BRACED, fixed[0], UNBRACED)) == fixed[1]
+
+
+def test_removed_code_with_optional_braces_inside_optional_braces(either):
+    fixed = [re.sub(r"(?s)  while.*(?=  return)", "", text) for text in (BRACED, UNBRACED)]
+    assert either.text(either.file(BRACED, fixed[0], UNBRACED)) == fixed[1]
+
+
+def test_a_new_else_after_a_body_with_no_braces_starts_a_line(either):
+    new = BRACED.replace("  }\n  while", "  } else {\n    size--;\n  }\n  while")
+    text = either.text(either.file(BRACED, new, UNBRACED))
+    assert meaning(text) == meaning(new)
+    assert not re.search("; *else", text)
 
 
 def test_split_strings_and_bracketed_returns_are_layout(either):

@@ -137,9 +137,16 @@ class Code:
     def is_optional_brace(self, index: int, within: range) -> bool:
         """Whether this is one of two braces in `within` around a body of one statement."""
         opener = self.openers.get(index, index)
-        is_short = self.unit(opener).words == OPEN and self.closers.get(opener) == opener + 2
-        is_within = opener in within and opener + 2 in within
-        return self.is_c and is_short and is_within and self.unit(opener - 1).is_head
+        closer = self.closers.get(opener, -1)
+        is_body = self.unit(opener).words == OPEN and self.unit(opener - 1).is_head
+        is_within = opener in within and closer in within
+        return self.is_c and is_body and is_within and self._statement_end(opener + 1) == closer
+
+    def _statement_end(self, start: int) -> int:
+        """Just past the statement at `start`, with what its heads govern, but with no `else`."""
+        while self.unit(start).is_head:
+            start += 1
+        return (self.closers.get(start, start) if self.unit(start).words == OPEN else start) + 1
 
     @cached_property
     def closers(self) -> dict[int, int]:

@@ -9,7 +9,7 @@ from backporter_executor.resolve.code.draft import Added, Draft, Word
 from backporter_executor.resolve.code.gaps import Gap, Line
 from backporter_executor.resolve.code.indenting import Indenter
 from backporter_executor.resolve.code.style import Style, kind_of_gap
-from backporter_executor.resolve.code.units import Code
+from backporter_executor.resolve.code.units import CLOSE, Code
 
 _INDENTED_LINE = re.compile(r"^[ \t]*(?=[^\r\n \t]|\Z)", re.MULTILINE)
 
@@ -84,6 +84,8 @@ class _Writer:
         is_nested, is_directive = new.enclosing(index)[0] >= 0, new.units[index].is_directive
         if not (is_directive or new.unit(index - 1).is_directive):
             gap = self._respaced(gap, added.words[0].text, is_nested)
+        if new.unit(index - 1).words == CLOSE and self._last_word == ";" and not gap.tail:
+            gap = Gap.parse(self._newline, is_upstreams=True)  # `} else`, but with no brace here
         column = new.width(index)
         if self._indenter:
             column = self._indenter.column(added, starts_line=bool(gap.tail))

@@ -14,6 +14,7 @@ from backporter_executor.resolve.model import Adaptation, Suggestion
 from backporter_executor.resolve.rules import comments, neighbours
 from backporter_executor.resolve.rules.code_edits import Placed, Reason, place_edits
 from backporter_executor.resolve.spans import cut, differences
+from backporter_executor.syntax.c_tokens import tokenize
 from backporter_executor.syntax.source import MAX_SOURCE_BYTES, excerpts, parse
 from backporter_executor.textfile import split_lines, view
 
@@ -42,7 +43,7 @@ def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequenc
         return Versions(_spliced(old, theirs), versions.new, _spliced(stable, ours))
 
     edits = list(place_edits(old, new, stable))
-    placed = _apart([each for each in edits if each])
+    placed = _apart(old, [each for each in edits if each])
     sure = [each for each in placed if each.is_sure]
     rest = applied(sure)
     merged = merge(store, rest) if sure else pieces
@@ -59,18 +60,31 @@ def _settle_regions(store: Store, path: str, versions: Versions, pieces: Sequenc
     return Text(left, (), notes, list(_suggestions(rule or neighbours.RULE, left, bolder)))
 
 
-def _apart(placed: Sequence[Placed]) -> list[Placed]:
+def _apart(old: Code, placed: Sequence[Placed]) -> list[Placed]:
     """Those whose stable text is theirs alone. Two that meet share the gap between them."""
+
+    def clash(a: Placed, b: Placed) -> bool:
+        if a.target.stop != b.target.start:
+            return a.target.stop > b.target.start
+        # Upstream has braces between them that the stable file does without.
+        between = cut(old.units, range(a.edit.removed.stop, b.edit.removed.start))
+        are_changes = all(each.target and each.edit.added for each in (a, b))
+        return not (old.is_c and are_changes and between and all(u.is_brace for u in between))
+
     ordered = sorted(placed, key=lambda each: (each.target.start, each.target.stop))
-    meeting = [(a, b) for a, b in pairwise(ordered) if a.target.stop >= b.target.start]
+    meeting = [(a, b) for a, b in pairwise(ordered) if clash(a, b)]
     crowded = {each.edit for pair in meeting for each in pair}
     return [each for each in ordered if each.edit not in crowded]
 
 
 def _spliced(code: Code, replacements: Iterable[tuple[range, str]]) -> list[bytes]:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for units, text in sorted(replacements, key=lambda each: each[0].start):
         span = code.text_span(units)
+        if span.start < done:  # both came with the gap between them, and the later one's stays
+            last = next(t for t in reversed(tokenize(parts[-1])) if t.kind != "comment")
+            parts[-1] = parts[-1][: last.end]
         parts += [code.text[done : span.start], text]
         done = span.stop
     text = "".join([*parts, code.text[done:]])
