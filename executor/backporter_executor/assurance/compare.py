@@ -15,7 +15,6 @@ from backporter_executor.assurance.versions import (
     UnreadableError,
     Upstream,
     code_changes,
-    file_entry,
     read_source,
 )
 from backporter_executor.fixes.model import Change
@@ -66,8 +65,8 @@ class _Trees:
         self.store, self.before, self.after = store, before, after
 
     def entries(self, path: str, new_path: str) -> tuple[Entry | None, Entry | None]:
-        before = file_entry(self.store, self.before, path)
-        return before, file_entry(self.store, self.after, new_path)
+        before = self.store.file_entry(self.before, path)
+        return before, self.store.file_entry(self.after, new_path)
 
     def read(
         self, changes: Sequence[Change], others: Sequence[str]
@@ -94,7 +93,7 @@ class _Trees:
     def file_findings(self, change: Change) -> Iterator[Finding]:
         """What is wrong with the file's existence, name or mode."""
         before, after = self.entries(change.path, change.new_path)
-        if change.path != change.new_path and file_entry(self.store, self.after, change.path):
+        if change.path != change.new_path and self.store.file_entry(self.after, change.path):
             yield Finding("MISSING_EDIT", change.path, f"upstream renames it to {change.new_path}")
         elif change.new is None and after:
             yield Finding("MISSING_EDIT", change.path, "upstream deletes this file")
@@ -105,7 +104,7 @@ class _Trees:
             keeps_mode = change.old and change.old.mode == change.new.mode
             mode = before.mode if before and keeps_mode else change.new.mode
             yield from _mode_findings(change.new_path, after, mode)
-        if change.path != change.new_path and file_entry(self.store, self.before, change.new_path):
+        if change.path != change.new_path and self.store.file_entry(self.before, change.new_path):
             yield Finding("EXTRA_EDIT", change.new_path, "a rename replaces this stable file")
 
     def other_file_findings(self, path: str) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from backporter_executor.assurance.mentions import Mentions
 from backporter_executor.assurance.sections import Item, codes
 from backporter_executor.assurance.system_names import is_system_name
-from backporter_executor.assurance.versions import Stable, UnreadableError, file_entry, read_source
+from backporter_executor.assurance.versions import Stable, UnreadableError, read_source
 from backporter_executor.git.store import Store
 from backporter_executor.path_kinds import kind_of
 from backporter_executor.syntax.source import Source
@@ -95,7 +95,7 @@ class Lookup:
 
     def source(self, tree: str, path: str) -> Source | None:
         try:
-            entry = file_entry(self.store, tree, path)
+            entry = self.store.file_entry(tree, path)
             return read_source(self.store, path, entry) if entry else None
         except UnreadableError:
             return None

@@ -11,7 +11,6 @@ from backporter_executor.assurance.versions import (
     UnreadableError,
     Upstream,
     code_changes,
-    file_entry,
     read_source,
 )
 from backporter_executor.fixes.model import Change, Fix
@@ -43,15 +42,15 @@ def _edits_statements(store: Store, change: Change) -> bool:
 
 
 def _has_comments(store: Store, change: Change, tree: str) -> bool:
-    entries = change.old, change.new, file_entry(store, tree, change.new_path)
+    entries = change.old, change.new, store.file_entry(tree, change.new_path)
     sources = (read_source(store, change.new_path, entry) for entry in entries)
     old, new, ours = ({line.strip() for line in each.data.splitlines()} for each in sources)
     return new - old <= ours and not ours & (old - new)
 
 
 def _has_change(store: Store, change: Change, tree: str) -> bool:
-    entry = file_entry(store, tree, change.new_path)
-    if change.path != change.new_path and file_entry(store, tree, change.path):
+    entry = store.file_entry(tree, change.new_path)
+    if change.path != change.new_path and store.file_entry(tree, change.path):
         return False
     if change.new is None or entry is None:
         return change.new is None and entry is None
@@ -119,7 +118,7 @@ def absence_evidence(store: Store, fix: Fix, changes: Sequence[Change], tree: st
 def _is_in_its_file(store: Store, upstream: Upstream, tree: str) -> bool:
     """The usual case, which needs no search: the stable file names a function of the fix."""
     change = upstream.change
-    stable = read_source(store, change.new_path, file_entry(store, tree, change.path))
+    stable = read_source(store, change.new_path, store.file_entry(tree, change.path))
     upstream, _ = upstream.narrowed()
     old, new = upstream.split(Splitter([(upstream.old, upstream.new)]))
     edited = (function_of(key) for key in old if key and codes(old[key]) != codes(new[key]))

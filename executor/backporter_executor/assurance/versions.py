@@ -33,11 +33,6 @@ def read_source(store: Store, path: str, entry: Entry | None) -> Source:
     return parse(path, data)
 
 
-def file_entry(store: Store, tree: str, path: str) -> Entry | None:
-    entry = store.entry(tree, path)
-    return None if entry and entry.is_tree else entry
-
-
 @dataclass(frozen=True)
 class Upstream:
     """Upstream's file on each side of the fix."""

@@ -120,6 +120,16 @@ class Store:
             found = self.entries(found.oid).get(name) if found and found.is_tree else None
         return found
 
+    def file_entry(self, tree: str, path: str) -> Entry | None:
+        """The entry at `path`, unless it is a folder."""
+        entry = self.entry(tree, path)
+        return None if entry and entry.is_tree else entry
+
+    def paths_changed_by(self, commit: Commit) -> list[str]:
+        """Against the first parent that a shallow clone still has."""
+        parent = next(filter(self.has, commit.parents), None)
+        return list(self.diff(self.commit(parent).tree if parent else self.empty_tree, commit.tree))
+
     def file(self, tree: str, path: str) -> bytes | None:
         """The content of the regular file at `path`, if there is one."""
         entry = self.entry(tree, path)

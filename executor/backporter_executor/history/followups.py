@@ -42,7 +42,7 @@ def later_commits(
         if not code or oid in own or (commit.subject in seen and not is_second_try):
             continue
         seen.add(commit.subject)
-        paths = _code_paths(store, commit)
+        paths = [path for path in store.paths_changed_by(commit) if kind_of(path) == "code"]
         message = (
             f'upstream\'s {oid[:12]} ("{one_line(commit.subject, 120)}") {_VERBS[code]} this fix, '
             "and is not in the series"
@@ -107,9 +107,3 @@ def _names(fix: Fix, text: str) -> bool:
     ids = re.findall(rf"(?<![0-9a-f])[0-9a-f]{{{_MIN_DIGITS},64}}\b", text)
     by_subject = len(fix.subject) >= _MIN_SUBJECT and f'"{fix.subject}"' in text
     return by_subject or any(fix.commit.startswith(digits) for digits in ids)
-
-
-def _code_paths(store: Store, commit: Commit) -> list[str]:
-    parents = [parent for parent in commit.parents if store.has(parent)]
-    before = store.commit(parents[0]).tree if parents else store.empty_tree
-    return [path for path in store.diff(before, commit.tree) if kind_of(path) == "code"]

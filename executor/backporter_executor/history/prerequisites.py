@@ -10,7 +10,7 @@ from functools import partial
 from backporter_api.text import one_line
 from backporter_executor.assurance.model import MissingCommit
 from backporter_executor.assurance.system_names import is_system_name
-from backporter_executor.assurance.versions import UnreadableError, file_entry, read_source
+from backporter_executor.assurance.versions import UnreadableError, read_source
 from backporter_executor.fixes.model import Fix
 from backporter_executor.git.objects import decode_text
 from backporter_executor.git.search import grep
@@ -106,7 +106,7 @@ def _questions(
     names: set[str] = set()
     for path, sides in difference.items():
         if path in stable_entries or kind_of(path) == "code":
-            ours = stable_entries.get(path) or file_entry(store, tree, path)
+            ours = stable_entries.get(path) or store.file_entry(tree, path)
             try:
                 old, new, stable = (read_source(store, path, each) for each in (*sides, ours))
             except UnreadableError:

@@ -10,15 +10,15 @@ from backporter_api.plain import enum_name
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.model import Finding
-from backporter_executor.checks.evidence import BUILD, REPRODUCER, TEST, result_of
-from backporter_executor.checks.proof import Proof, seek_proof
 from backporter_executor.git.objects import person_of
 from backporter_executor.job import views
 from backporter_executor.job.artifacts import Artifacts
 from backporter_executor.job.candidates import lacking_commits
 from backporter_executor.job.commits import write_commits
 from backporter_executor.job.conflict_view import conflict_view
+from backporter_executor.job.evidence import BUILD, REPRODUCER, TEST, result_of
 from backporter_executor.job.judging import judge
+from backporter_executor.job.proof import Proof, seek_proof
 from backporter_executor.job.standing import check_obstacle, is_already_applied, work_obstacles
 from backporter_executor.job.state import Resolver
 from backporter_executor.job.step import Step

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
-from backporter_executor.checks.evidence import REPRODUCER, result_of
 from backporter_executor.job import candidates
+from backporter_executor.job.evidence import REPRODUCER, result_of
 from backporter_executor.job.judging import judge
 from backporter_executor.job.leftover_markers import first_leftover
 from backporter_executor.job.picking import unsettled_fixes

@@ -54,7 +54,7 @@ class _Carrier:
         for edit in sorted(self._edits, key=lambda edit: not edit.is_deleted):
             self._take(edit)
         for task in self._moved:
-            task = replace(task, stable=self._entry(self._tree, task.change.path))
+            task = replace(task, stable=self._store.file_entry(self._tree, task.change.path))
             self._record(task, self._merge(task))
         if self._rule_notes:
             self._check_names()
@@ -70,7 +70,11 @@ class _Carrier:
         path, new_path = self._placer.place(edit)
         is_outside = self._placer.is_outside(edit.old_path)
         is_copy = bool(edit.diff and edit.diff.is_copy)
-        stable = None if is_outside else self._entry(self._base if is_copy else self._tree, path)
+        stable = (
+            None
+            if is_outside
+            else self._store.file_entry(self._base if is_copy else self._tree, path)
+        )
         task = task_for(self._store, edit, new_path if is_copy else path, new_path, stable)
         if path != self._placer.mapped(edit.old_path):
             message = f"this file is upstream's {edit.old_path}"
@@ -95,10 +99,6 @@ class _Carrier:
         self._rule_notes += [moved_code.note(each) for each in moved]
         return rest
 
-    def _entry(self, tree: str, path: str) -> Entry | None:
-        entry = self._store.entry(tree, path)
-        return None if entry and entry.is_tree else entry
-
     def _dispensable_kind(self, task: Task) -> PathKind | None:
         kinds = [kind_of(path) for path in (task.change.path, task.change.upstream_path)]
         return kinds[0] if self._dispensable.issuperset(kinds) else None
@@ -119,7 +119,7 @@ class _Carrier:
     def _record(self, task: Task, merged: Merged) -> None:
         path, new_path = task.change.path, task.change.new_path
         self._tasks.append(task)
-        occupant = self._entry(self._tree, new_path)
+        occupant = self._store.file_entry(self._tree, new_path)
         is_taken = new_path != path and occupant not in (None, merged.entry)
         is_stuck = bool(merged.conflict and merged.conflict.kind == "unmergeable")
         if is_taken or is_stuck or not self._set({path: None, new_path: merged.entry}):
@@ -152,7 +152,9 @@ class _Carrier:
         changes = [task.change for task in self._tasks if task.change.new_path in tasks]
         trees = self._base, self._tree
         for path, lacks in unknown_names.find(self._store, changes, trees, self._upstream_tree):
-            task = replace(tasks[path], stable=self._entry(self._base, tasks[path].change.path))
+            task = replace(
+                tasks[path], stable=self._store.file_entry(self._base, tasks[path].change.path)
+            )
             if kind := self._dispensable_kind(task):
                 merged = companions.leave_out(kind, task)
                 self._rule_notes = [note for note in self._rule_notes if note.path != path]

@@ -6,9 +6,9 @@ from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.assurance.presence import absence_evidence
-from backporter_executor.checks.evidence import BUILD, run_checks, state_of
 from backporter_executor.job import picking, standing
 from backporter_executor.job.ending import end_done, end_unfinished
+from backporter_executor.job.evidence import BUILD, run_checks, state_of
 from backporter_executor.job.faults import or_else
 from backporter_executor.job.standing import Obstacle
 from backporter_executor.job.step import Step

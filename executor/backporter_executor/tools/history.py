@@ -3,11 +3,11 @@
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import one_line
 from backporter_api.v1 import executor_pb2 as pb
-from backporter_executor.checks.evidence import state_of
 from backporter_executor.git.objects import Commit, decode_text, person_of
 from backporter_executor.git.process import GitTimeoutError
 from backporter_executor.job.conflict_view import conflict_view
 from backporter_executor.job.diffs import diff_text
+from backporter_executor.job.evidence import state_of
 from backporter_executor.job.revisions import commit_of, fix_index_of, tree_of
 from backporter_executor.job.scope import MAX_LISTED_PATHS, listed, named_path, named_paths
 from backporter_executor.job.step import Step

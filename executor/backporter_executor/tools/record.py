@@ -7,8 +7,8 @@ from dataclasses import replace
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.text import printable
 from backporter_api.v1 import executor_pb2 as pb
-from backporter_executor.checks.evidence import BUILD, run_checks
 from backporter_executor.job import picking
+from backporter_executor.job.evidence import BUILD, run_checks
 from backporter_executor.job.judging import judging_meanwhile
 from backporter_executor.job.leftover_markers import first_leftover, refuse_leftovers
 from backporter_executor.job.revisions import commit_of, fix_from_commit, fix_index_of

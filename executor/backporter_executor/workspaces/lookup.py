@@ -39,12 +39,10 @@ def _describe(
     if oid is None:
         return pb.Revision()
     commit = store.commit(oid)
-    parent = next(filter(store.has, commit.parents), None)
-    changed = store.diff(store.commit(parent).tree if parent else store.empty_tree, commit.tree)
     return pb.Revision(
         commit=oid,
         subject=one_line(commit.subject, 200),
         parents=len(commit.parents),
-        changes_code=any(kind_of(path) == "code" for path in changed),
+        changes_code=any(kind_of(path) == "code" for path in store.paths_changed_by(commit)),
         in_history=bool(head and store.git.is_ancestor(oid, head)),
     )

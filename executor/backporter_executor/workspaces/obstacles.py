@@ -45,8 +45,7 @@ class _Checkout:
         for path in index.unmerged:
             yield f"{path} has an unresolved conflict in the checkout"
         for path in sorted(self._paths):
-            entry = self._store.entry(self._tree, path)
-            entry = None if entry and entry.is_tree else entry
+            entry = self._store.file_entry(self._tree, path)
             if index.entry(path) != entry:
                 yield f"{path} has staged changes: commit or stash them first"
             elif blocker := self._untracked_in_place_of(path, entry):

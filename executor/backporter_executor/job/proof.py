@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.assurance.model import Finding
-from backporter_executor.checks.evidence import REPRODUCER, TEST, run_once
+from backporter_executor.job.evidence import REPRODUCER, TEST, run_once
 from backporter_executor.job.state import Evidence
 from backporter_executor.job.step import Step
 from backporter_executor.path_kinds import kind_of
