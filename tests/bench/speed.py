@@ -169,14 +169,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, required=True, help="the peer's virtual environment")
     parser.add_argument("--files", type=int, nargs="*", default=[5_000, 80_000, 200_000])
-    parser.add_argument("--rounds", type=int, default=7, help="a third as many past 100,000 files")
+    parser.add_argument(
+        "--rounds", type=int, default=7, help="for trees of 10,001 to 100,000 files"
+    )
     args = parser.parse_args()
     peer_bin = args.peer.absolute() / "bin"
     commands = {"ours": BIN / "backporter", "peer": peer_bin / "cve-agent"}
     helps = {name: partial(timed_process, [c, "--help"], GIT_ENV) for name, c in commands.items()}
     report("--help", interleave(helps, 3 * args.rounds))
     for files in args.files:
-        rounds = args.rounds if files <= 100_000 else max(1, args.rounds // 3)
+        share = 3 if files <= 10_000 else 1 if files <= 100_000 else 1 / 3  # short runs vary most
+        rounds = max(1, int(share * args.rounds))
         report(f"{files} files", measure_tree(files, rounds, peer_bin))
 
 

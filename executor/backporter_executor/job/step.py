@@ -53,13 +53,14 @@ class Resources:
     def look_ahead(self) -> None:
         """Begin what waits on other processes, and does not depend on the work."""
         self.checker.warm_up()
-        self._follow_ups = in_background(self._find_follow_ups)
+        if not self.checker.names:  # otherwise there is idle time for it while a check runs
+            self._follow_ups = in_background(self._find_follow_ups)
 
     def follow_ups(self) -> list[Finding]:
         """What upstream's later commits say of the fixes."""
-        if self._follow_ups and not self._follow_ups.exception():
-            return self._follow_ups.result()
-        return self._find_follow_ups()
+        if not self._follow_ups or self._follow_ups.exception():
+            self._follow_ups = in_background(self._find_follow_ups)
+        return self._follow_ups.result()
 
     def _find_follow_ups(self) -> list[Finding]:
         fixes = self.spec.fixes

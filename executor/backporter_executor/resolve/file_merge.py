@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
@@ -23,7 +24,7 @@ class Text:
     adaptations: Sequence[Adaptation] = ()
     suggestions: Sequence[Suggestion] = ()
 
-    @property
+    @cached_property
     def has_conflicts(self) -> bool:
         return bool(self.strays or regions_of(self.pieces))
 

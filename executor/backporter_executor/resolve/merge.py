@@ -33,10 +33,18 @@ def merge(store: Store, versions: Versions) -> list[Piece]:
     if versions.new in (versions.old, versions.stable):
         return list(versions.stable)
     sides = versions.old, versions.new, versions.stable
-    head, tail = (max(length - _MARGIN, 0) for length in common_ends(*sides))
-    middle = Versions(*(side[head : len(side) - tail] for side in sides))
-    after = versions.old[len(versions.old) - tail :]
-    return [*versions.old[:head], *_merge_by_git(store, middle), *after]
+    head, tail = common_ends(*sides)
+    old, new, stable = (side[head : len(side) - tail] for side in sides)
+    merged: list[Piece] = [Sides(stable, old, new)]
+    if not _are_rewrites(old, new, stable):
+        head, tail = max(head - _MARGIN, 0), max(tail - _MARGIN, 0)
+        merged = _merge_by_git(store, Versions(*(side[head : len(side) - tail] for side in sides)))
+    return [*versions.old[:head], *merged, *versions.old[len(versions.old) - tail :]]
+
+
+def _are_rewrites(old: Sequence[bytes], new: Sequence[bytes], stable: Sequence[bytes]) -> bool:
+    """Whether both sides put other lines in place of all of `old`, which can only conflict."""
+    return bool(old and new and stable) and set(old).isdisjoint([*new, *stable]) and new != stable
 
 
 def _merge_by_git(store: Store, versions: Versions) -> list[Piece]:

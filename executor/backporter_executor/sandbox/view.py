@@ -39,12 +39,12 @@ def layers(command: Command, policy: SandboxPolicy) -> list[Layer]:
     """All that the command sees, outermost first. Each layer covers those before it."""
     hidden = _real(policy.hidden)
     system, toolchains, secrets = _host(_search_path(command, policy), _home())
-    private = [*secrets, *_real(command.private)]
+    private = [*map(str, secrets), *_real(command.private)]
     for path in (*policy.read, *(mount.source for mount in command.mounts)):
         if not os.path.exists(path) or not is_reachable(path):
             problem = "does not exist, or is closed to a user without privileges"
             raise ExecutorError(Code.ENVIRONMENT, f"the sandbox needs {path}, which {problem}")
-    resolver = _real([_RESOLVER]) if command.network else []
+    resolver = [Path(os.path.realpath(_RESOLVER))] if command.network else []
     found: list[Layer] = []
     for paths, unseen in (
         (system, [*hidden, *private]),
@@ -95,13 +95,14 @@ def _shows(found: list[Layer], path: Path) -> bool:
     return isinstance(nearest, Mount)
 
 
-def _masks(mount: Mount | Overlay, unseen: list[Path]) -> Iterator[Mask]:
+def _masks(mount: Mount | Overlay, unseen: list[str]) -> Iterator[Mask]:
     source = os.path.realpath(mount.source)
-    inside = [path for path in unseen if _is_within(path, source) and str(path) != source]
+    prefix = source.rstrip("/") + "/"
+    inside = [path for path in unseen if path.startswith(prefix) and path != source]
     folders = tuple(f"{path}/" for path in inside)
     for path in inside:
-        if not str(path).startswith(folders) and os.path.exists(path):
-            yield Mask(mount.target / path.relative_to(source), path.is_dir())
+        if not path.startswith(folders) and os.path.exists(path):
+            yield Mask(mount.target / path.removeprefix(prefix), os.path.isdir(path))
 
 
 @functools.lru_cache(maxsize=8)
@@ -147,8 +148,8 @@ def _home() -> Path:
     return Path(os.path.realpath(os.path.expanduser("~")))
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
-    return [Path(real) for real in sorted(set(map(os.path.realpath, paths)))]
+def _real(paths: Iterable[Path]) -> list[str]:
+    return sorted(set(map(os.path.realpath, paths)))
 
 
 def _depth(path: Path) -> int:

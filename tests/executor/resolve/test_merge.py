@@ -41,6 +41,12 @@ def test_it_agrees_with_cherry_pick(store, repo, seed):
     assert carried.conflicts or carried.tree == repo.tree
 
 
+def test_lines_that_both_sides_rewrote_are_one_region(commit):
+    carried = commit.file(OLD, NEW, OLD.replace("compute(5)", "older(5)"), rules=False)
+    sides = ([b"value5 = %s(5);\n" % name] for name in (b"older", b"compute", b"checked"))
+    assert commit.regions(carried) == [Sides(*sides)]
+
+
 def test_a_clean_merge_needs_no_rule(either):
     carried = either.file(OLD, NEW, STABLE)
     assert either.text(carried) == MERGED
