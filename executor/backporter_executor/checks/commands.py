@@ -15,6 +15,7 @@ from backporter_executor.checks.stage.base import Stage
 from backporter_executor.checks.stage.checkout import Checkout, Exclusions
 from backporter_executor.checks.stage.copy import CopyStage, Slot
 from backporter_executor.checks.stage.history import History
+from backporter_executor.checks.stage.index import TreeIndex
 from backporter_executor.checks.stage.overlay import OverlayStage
 from backporter_executor.checks.stage.trees import Trees
 from backporter_executor.git.repository import Repository
@@ -74,7 +75,7 @@ class CommandChecker:
         """What the first run needs, whatever its tree. That run meets and reports any fault."""
         if self.repository.work_tree:
             self.repository.index.listing()
-        trees.index_ahead(self.store.commit(self.base_commit).tree)
+        trees.index.prepare(self.store.commit(self.base_commit).tree)
         self._history.read_tags()
 
     def _attempt(self, stage: Stage, line: str, tree: str, log: Path, watch: Watch) -> CheckRun:
@@ -117,14 +118,17 @@ class CommandChecker:
                 return OverlayStage(self._home, self._trees, base_tree, *source)
         token = next(self._home.glob("token-*"), self._home / f"token-{uuid.uuid4().hex}")
         token.touch()
-        name = hashlib.sha256(bytes(self.repository.git_dir)).hexdigest()[:16]
-        slot = Slot(self.cache_dir.resolve() / "stages" / name, token)
+        slot = Slot(self._cache("stages"), token)
         try:
             in_place = self.sandbox.relocates
             return CopyStage(slot, self._trees, base_tree, token.name, source, in_place=in_place)
         except BaseException:
             slot.release()
             raise
+
+    def _cache(self, kind: str) -> Path:
+        name = hashlib.sha256(bytes(self.repository.git_dir)).hexdigest()[:16]
+        return self.cache_dir.resolve() / kind / name
 
     @cached_property
     def _home(self) -> Path:
@@ -133,7 +137,8 @@ class CommandChecker:
 
     @cached_property
     def _trees(self) -> Trees:
-        return Trees(self.store, self.repository, self._home / "index")
+        index = TreeIndex(self.store, self._home / "index", self._cache("indexes"))
+        return Trees(self.store, self.repository, index)
 
     @cached_property
     def _history(self) -> History:

@@ -24,7 +24,8 @@ _CACHED_TREES = 512
 _CACHED_BYTES = 2 << 20
 _SMALL_BYTES = 256 << 10  # such an object is cached, and not worth compressing
 
-Difference = dict[str, tuple[Entry | None, Entry | None]]
+Sides = tuple[Entry | None, Entry | None]
+Difference = dict[str, Sides]
 
 
 class _Object(NamedTuple):
@@ -144,17 +145,19 @@ class Store:
 
     def diff(self, old_tree: str, new_tree: str) -> Difference:
         """Each path that differs, with its entry before and after. Renames are not paired."""
-        found: Difference = {}
+        return dict(self.differences(old_tree, new_tree))
+
+    def differences(self, old_tree: str, new_tree: str) -> Iterator[tuple[str, Sides]]:
+        """The items of `diff`, for a caller that may not want them all."""
         old, new = self.entries(old_tree), self.entries(new_tree)
         for name in sorted(n for n in old.keys() | new.keys() if old.get(n) != new.get(n)):
             sides = old.get(name), new.get(name)
             before, after = (None if side and side.is_tree else side for side in sides)
             if before or after:
-                found[name] = before, after
+                yield name, (before, after)
             subtrees = [side.oid if side and side.is_tree else self.empty_tree for side in sides]
             if subtrees[0] != subtrees[1]:
-                found |= {f"{name}/{path}": pair for path, pair in self.diff(*subtrees).items()}
-        return found
+                yield from ((f"{name}/{path}", pair) for path, pair in self.differences(*subtrees))
 
     def pack(self, oids: Collection[str]) -> bytes:
         """The objects as `git unpack-objects` takes them."""

@@ -56,7 +56,7 @@ class History:
         }
         for name, text in files.items():
             (git_dir / name).write_bytes(os.fsencode(text))
-        shutil.copyfile(self._trees.index(tree), git_dir / "index")
+        shutil.copyfile(self._trees.index.of(tree), git_dir / "index")
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(self._store.path / "shallow", git_dir / "shallow")
 
