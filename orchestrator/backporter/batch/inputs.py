@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from backporter.errors import UsageError
 from backporter.flags import cve_id
@@ -27,6 +27,8 @@ def _commit_id(text: str) -> str:
 
 class _Part(BaseModel):
     """Feeds carry more keys than these, and write null for what they lack."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +73,7 @@ class Entry(_Part):
         return list(dict.fromkeys(map(_commit_id, hashes)))
 
     def details_of(self, commit: str) -> list[HashDetail]:
-        named = ((each, each.hash.strip().lower()) for each in self.hash_details)
+        named = ((each, each.hash.lower()) for each in self.hash_details)
         return [each for each, other in named if other and is_same_commit(commit, other)]
 
 
