@@ -54,7 +54,6 @@ def first_message(job: Job, applied: pb.ApplyFixesResponse) -> str:
         _fenced(position.picking or background.fix or _shown_fix(job)),
         *_applied(background),
         *_listed("Already adapted", "{path}: {message}", position.adaptations),
-        _caution(position),
         conflicts,
         *map(_missing_file, background.missing_files),
         *_edited_functions(background, conflicts),
@@ -128,17 +127,6 @@ def _applied(background: pb.ShowBackgroundResponse) -> Iterator[str]:
         yield f"With no conflict: {', '.join(background.applied_files[:_MOST_SCOPE_PATHS])}"
     if background.applied_diff:
         yield f"Outside the regions, against the stable tree:\n{_fenced(background.applied_diff)}"
-
-
-def _caution(position: pb.Position) -> str:
-    """Rules that could not finish a file may have got the rest of it wrong too."""
-    adapted = {each.path for each in position.adaptations}
-    paths = ", ".join(each.path for each in position.conflicts.files if each.path in adapted)
-    return paths and (
-        f"Rules did only part of {paths}, and nothing has checked their edits. Read them: mend "
-        'them in `edits`, or call git_restore_conflict with side "ours" to start from the stable '
-        "file, and then resolve_conflicts with your own edits."
-    )
 
 
 def _conflict_file(file: Mapping[str, Any]) -> Iterator[str]:

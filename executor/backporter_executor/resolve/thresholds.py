@@ -90,3 +90,5 @@ LONE_CONDITION_SIMILARITY = 0.35
 TWIN_SHARE = 0.75
 # Fewer imports are in alphabetical order by chance.
 FEWEST_SORTED = 4
+# The stable lines that a region may have, beyond twice as many as upstream removes.
+REGION_SLACK = 30

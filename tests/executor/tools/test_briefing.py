@@ -211,9 +211,8 @@ def test_the_function_that_rules_chose_is_shown_and_can_be_started_afresh(repo, 
     fixed = function("n = load(n & 63);", "return n < 64 ? n : 0;")
     stable = function(last="goto out;\nout:\n    exit(1);", name="verify")
     job = executors.start(repo, repo.diverge({"a.c": function()}, {"a.c": fixed}, {"a.c": stable}))
-    assert "Rules did only part of a.c" in first_message(job, job.applied)
-    lacking, chosen = job.call("show_background")["functions"]
-    assert (lacking, chosen["stable"][0]["text"]) == ({"name": "check"}, stable)
+    assert "verify" in first_message(job, job.applied)
+    assert not job.call("show_background").get("applied_diff")
     job.call("git_restore_conflict", {"path": "a.c", "side": "ours"})
     edit = {"path": "a.c", "old_text": "load(n)", "new_text": "load(n & 31)"}
     job.call("resolve_conflicts", {"resolutions": [], "edits": [edit], "note": "By hand."})

@@ -60,6 +60,19 @@ def spliced(code: UnitFile, rewrites: Iterable[Rewrite]) -> list[bytes]:
     return split_lines((text if text.endswith("\n") or not text else text + "\n").encode("latin-1"))
 
 
+def lines_after(code: UnitFile, rewrites: Iterable[Rewrite], units: range) -> range:
+    """The lines that some other units of `code` are on, once the rewrites are made."""
+    start = code.gap_span(code.first_token(units.start)).stop
+    grown = sum(
+        (passage.code + passage.gap_after).count("\n")
+        - code.text.count("\n", span.start, span.stop)
+        for span, passage in rewrites
+        if span.stop <= start
+    )
+    lines = code.lines_of(units)
+    return range(max(lines.start + grown, 0), max(lines.stop + grown, 0))
+
+
 def reads_back(code: UnitFile, rewrites: Iterable[Rewrite], result: Sequence[bytes]) -> bool:
     """Whether `result` has the tokens of `code` and of the rewrites, and no others."""
     written = parse(code.source.path, b"".join(result))

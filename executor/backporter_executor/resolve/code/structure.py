@@ -76,6 +76,16 @@ def is_whole(code: UnitFile, span: range) -> bool:
     return (block, branch) == (last_block, last_branch)
 
 
+def stands_alone(code: UnitFile, span: range) -> bool:
+    """Whether these are whole statements and blocks, which no code beside them hangs on."""
+    if all(unit.role == "statement" and unit.words[-1] != ":" for unit in cut(code.units, span)):
+        return True
+    if code.language.blocks == "indentation" and code.width(span.stop) > code.width(span.start):
+        return False
+    is_tied = any(code.unit(n).kind in ("else", "handler") for n in (span.start, span.stop))
+    return is_whole(code, span) and not (is_tied or code.unit(span.stop - 1).is_head)
+
+
 def heads_around(code: UnitFile, position: int) -> list[int]:
     """The units that head the blocks which are open before a unit."""
     if code.language.blocks == "indentation":

@@ -72,6 +72,12 @@ class UnitFile:
     def line(self, index: int) -> int:
         return self.tokens[self.first_token(index)].line if index < len(self.units) else self._last
 
+    def lines_of(self, units: range) -> range:
+        """Counted from 0. For no units, the empty place after the line of the one before."""
+        stop = self.first_token(units.stop)
+        end = self.tokens[stop - 1].end_line if stop else 0
+        return range(self.line(units.start) - 1 if units else end, end)
+
     @cached_property
     def _last(self) -> int:
         return self.text.count("\n")

@@ -8,39 +8,91 @@
 
 Git would mark all three lines. It may also take a line that upstream has on both sides of a moved
 one for an addition, and leave it outside the markers. Here all that is outside is stable code, or
-an edit whose lines and neighbours are the same in both files.
+an edit to comments whose lines and neighbours are the same in both files.
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
-from backporter_executor.base.sequences import Edit, align, cut, gaps, inner_differences, tightened
+from backporter_executor.base.sequences import (
+    Edit,
+    align,
+    cut,
+    gaps,
+    inner_differences,
+    overlap,
+    tightened,
+)
 from backporter_executor.resolve import thresholds
 from backporter_executor.resolve.lines.markers import Sides
 from backporter_executor.resolve.lines.merge import Piece, Versions
 
 
-def narrowed(versions: Versions) -> list[Piece]:
+class OpenEdit(NamedTuple):
+    """The lines of an edit that is still to be made."""
+
+    removed: range
+    added: range
+    ours: range | None  # the stable lines that it is about, if they are known
+
+
+def narrowed(versions: Versions, open_edits: Sequence[OpenEdit]) -> list[Piece]:
+    """`open_edits` are all of the edits to the code, as a comparison of statements found them."""
     old, new, stable = versions.old, versions.new, versions.stable
-    pairs = [(-1, -1), *_paired_lines(old, stable), (len(old), len(stable))]
-    placed: list[tuple[Edit, range]] = []
-    for edit in tightened(inner_differences(old, new), old, new):
-        ours = _counterpart(pairs, edit.removed)
-        if placed and _belong_together(old, *placed[-1], edit, ours):
-            first, start = placed.pop()
-            edit = Edit(*(range(a.start, b.stop) for a, b in zip(first, edit, strict=True)))
-            ours = range(min(start.start, ours.start), max(start.stop, ours.stop))
-        placed.append((edit, ours))
     pieces: list[Piece] = []
     done = 0
-    for (removed, added), ours in placed:
+    for edit, place in sorted(_located(versions, open_edits), key=lambda each: each[1].start):
+        (removed, added), ours = edit, range(max(place.start, done), max(place.stop, done))
         sides = Sides(cut(stable, ours), cut(old, removed), cut(new, added))
         is_clean = _with_neighbours(old, removed) == _with_neighbours(stable, ours)
+        is_clean &= not any(_is_part_of(edit, other) for other in open_edits)
         pieces += stable[done : ours.start]
         pieces += sides.theirs if is_clean or (ours and sides.ours == sides.theirs) else [sides]
         done = ours.stop
     return [*pieces, *stable[done:]]
+
+
+def _located(versions: Versions, open_edits: Sequence[OpenEdit]) -> list[tuple[Edit, range]]:
+    """Each edit to the lines, with the stable lines in its place."""
+    old, new, stable = versions.old, versions.new, versions.stable
+    pairs = [(-1, -1), *_paired_lines(old, stable), (len(old), len(stable))]
+    paired = {line for line, _ in pairs}
+    placed: list[tuple[Edit, range]] = []
+    for edit in tightened(inner_differences(old, new), old, new):
+        ours = _counterpart(pairs, edit.removed)
+        parts = [each for each in open_edits if _is_part_of(edit, each)]
+        known = [each.ours for each in parts if each.ours is not None]
+        if known and (_is_vague(edit, ours) or not any(_meet(ours, each) for each in known)):
+            # These are whole statements, so upstream's sides must be as well.
+            wholes = (each[:2] for each in parts if each.removed and each.added)
+            edit, ours = Edit(*map(_hull, edit, *wholes)), _hull(*known)
+        is_lost = parts and not known and paired.isdisjoint(edit.removed)
+        if is_lost or _is_vague(edit, ours):
+            ours = range(ours.start, ours.start)
+        if placed and _belong_together(old, *placed[-1], edit, ours):
+            first, first_ours = placed.pop()
+            edit, ours = Edit(*map(_hull, first, edit)), _hull(first_ours, ours)
+        placed.append((edit, ours))
+    return placed
+
+
+def _is_part_of(edit: Edit, other: OpenEdit) -> bool:
+    return _meet(edit.removed, other.removed) or _meet(edit.added, other.added)
+
+
+def _meet(one: range, other: range) -> bool:
+    return one.start <= other.stop and other.start <= one.stop
+
+
+def _hull(*spans: range) -> range:
+    return range(min(each.start for each in spans), max(each.stop for each in spans))
+
+
+def _is_vague(edit: Edit, ours: range) -> bool:
+    """So many stable lines are not the edit's place, but all that lies between two that match."""
+    return len(ours) > 2 * len(edit.removed) + thresholds.REGION_SLACK
 
 
 def _paired_lines(old: Sequence[bytes], stable: Sequence[bytes]) -> list[tuple[int, int]]:
@@ -76,7 +128,10 @@ def _belong_together(
 ) -> bool:
     """Whether two edits share stable lines, or have only brackets and blank lines between them."""
     between = b"".join(old[first.removed.stop : second.removed.start])
-    return second_ours.start < first_ours.stop or not between.strip(b" \t\r\n{}();")
+    is_close = not _is_vague(Edit(*map(_hull, first, second)), _hull(first_ours, second_ours))
+    is_near = second.removed.start - first.removed.stop <= thresholds.REGION_SLACK
+    is_shared = overlap(first_ours, second_ours) or (is_near and first_ours == second_ours)
+    return is_close and (is_shared or not between.strip(b" \t\r\n{}();"))
 
 
 def _with_neighbours(lines: Sequence[bytes], span: range) -> list[Sequence[bytes]]:

@@ -15,7 +15,7 @@ from backporter_executor.base.sequences import Edit, cut
 from backporter_executor.resolve import thresholds
 from backporter_executor.resolve.code.edits import joined
 from backporter_executor.resolve.code.pairing import Pairing, likeness
-from backporter_executor.resolve.code.structure import is_whole
+from backporter_executor.resolve.code.structure import stands_alone
 from backporter_executor.resolve.code.units import OPEN, UnitFile
 from backporter_executor.resolve.code.wording import says_no_more
 from backporter_executor.syntax.expressions import arguments
@@ -95,7 +95,7 @@ def was_never_here(pairing: Pairing, new: UnitFile, removed: range) -> bool:
     """Whether the neighbours of these statements meet here, and the file has nothing like them."""
     old, stable = pairing.old, pairing.stable
     units, ends = cut(old.units, removed), (removed.start - 1, removed.stop)
-    if old.language.blocks == "none" or not _stand_alone(old, removed):
+    if old.language.blocks == "none" or not stands_alone(old, removed):
         return False
     if not all(map(pairing.is_exact, ends)) or pairing.between(removed.start, removed.stop):
         return False
@@ -108,16 +108,6 @@ def was_never_here(pairing: Pairing, new: UnitFile, removed: range) -> bool:
         for key, count in Counter(worded).items()
         for code in (stable, new)
     )
-
-
-def _stand_alone(code: UnitFile, span: range) -> bool:
-    """Whether these are whole statements and blocks, which no code beside them hangs on."""
-    if all(unit.role == "statement" and unit.words[-1] != ":" for unit in cut(code.units, span)):
-        return True
-    if code.language.blocks == "indentation" and code.width(span.stop) > code.width(span.start):
-        return False
-    is_tied = any(code.unit(n).kind in ("else", "handler") for n in (span.start, span.stop))
-    return is_whole(code, span) and not (is_tied or code.unit(span.stop - 1).is_head)
 
 
 def go_with_their_block(pairing: Pairing, edit: Edit, target: range, own: Sequence[int]) -> bool:

@@ -9,6 +9,7 @@ in the stable words, and write it in the stable layout.
 """
 
 from collections.abc import Iterator, Sequence, Set
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -50,8 +51,13 @@ class PlacedEdit(Struct, frozen=True):
     lacking: Sequence[int] = ()  # upstream's removed units that the stable file never had
 
 
-def place_edits(old: UnitFile, new: UnitFile, stable: UnitFile) -> list[PlacedEdit | None]:
-    """Each edit in its place, or None for one that has none."""
+class Attempt(NamedTuple):
+    edit: Edit
+    placed: PlacedEdit | None
+    near: range | None  # the stable units that it is about, if anything shows them
+
+
+def place_edits(old: UnitFile, new: UnitFile, stable: UnitFile) -> list[Attempt]:
     all_edits = code_edits(old, new)
     placer = EditPlacer(old, new, stable, all_edits)
     work = []
@@ -62,7 +68,16 @@ def place_edits(old: UnitFile, new: UnitFile, stable: UnitFile) -> list[PlacedEd
     # What the fix moves, and the stable file never had, must not turn up at its new place.
     if placer.leave_out({i for each in placed if each and each.is_sure for i in each.lacking}):
         placed = [placer.search(*each) for each in work]
-    return placed
+    return [
+        Attempt(edit, found, found.target if found else _near(pairing, edit.removed))
+        for (_, pairing, edit), found in zip(work, placed, strict=True)
+    ]
+
+
+def _near(pairing: Pairing, removed: range) -> range | None:
+    if found := [pairing.partner[i] for i in removed if i in pairing.partner]:
+        return range(found[0], found[-1] + 1)
+    return pairing.between(removed.start, removed.stop) if pairing.ours else None
 
 
 def _fitted(pairing: Pairing, new: UnitFile, edits: Sequence[Edit]) -> Iterator[Edit]:

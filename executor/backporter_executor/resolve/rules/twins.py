@@ -11,15 +11,15 @@ places is not sure, the edits are left as conflicts.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from backporter_executor.base.sequences import Edit, cut, differences
+from backporter_executor.base.sequences import Edit, differences
 from backporter_executor.resolve import thresholds
 from backporter_executor.resolve.code.edits import code_edits
 from backporter_executor.resolve.code.pairing import Pairing
 from backporter_executor.resolve.code.splicing import Rewrite, reads_back, spliced
 from backporter_executor.resolve.code.units import UnitFile
 from backporter_executor.resolve.lines.file_merge import PartialMerge
-from backporter_executor.resolve.lines.markers import Sides
-from backporter_executor.resolve.lines.merge import Piece, Versions, side_of
+from backporter_executor.resolve.lines.merge import Versions, side_of
+from backporter_executor.resolve.lines.reopening import reopened
 from backporter_executor.resolve.model import Adaptation
 from backporter_executor.resolve.rules.place_edits import EditPlacer
 from backporter_executor.syntax.model import short_name
@@ -53,16 +53,10 @@ def settle(path: str, versions: Versions, settled: PartialMerge) -> PartialMerge
     outcome = "is fixed too" if is_sure else "may need the fix too"
     message = f"only this file has {', '.join(names)}, which has the same code and {outcome}"
     notes = [*settled.adaptations, Adaptation(RULE, path, message)]
-    return PartialMerge(lines if is_sure else _proposed(result, lines), (), notes)
-
-
-def _proposed(result: Sequence[bytes], lines: Sequence[bytes]) -> list[Piece]:
-    """`result` with a region for each change that leads to `lines`."""
-    pieces: list[Piece] = list(result)
-    for removed, added in reversed(differences(result, lines)):
-        ours = cut(result, removed)
-        pieces[removed.start : removed.stop] = [Sides(ours, ours, cut(lines, added))]
-    return pieces
+    if is_sure:
+        return PartialMerge(lines, (), notes)
+    proposed = [edit.added for edit in differences(result, lines)]
+    return PartialMerge(reopened(versions.stable, lines, versions.new, proposed), (), notes)
 
 
 def _may_have_one(versions: Versions) -> bool:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from backporter_executor.base.sequences import Edit, cut, differences
 from backporter_executor.base.textfile import TextFile
 from backporter_executor.fixes.model import Change
 from backporter_executor.git.objects import Entry
@@ -18,8 +17,7 @@ from backporter_executor.git.search import Hit, grep
 from backporter_executor.git.store import Store
 from backporter_executor.resolve.files.tasks import FileTask
 from backporter_executor.resolve.lines.file_merge import Merged, conflict_of, marker_size_for
-from backporter_executor.resolve.lines.markers import Sides
-from backporter_executor.resolve.lines.merge import Piece
+from backporter_executor.resolve.lines.reopening import reopened
 from backporter_executor.resolve.lines.saved_form import SavedForm
 from backporter_executor.semantics.lookup import Lookup, NameProblem, added_items
 from backporter_executor.semantics.names import declared_otherwise, lacking_names
@@ -90,10 +88,12 @@ def reopen(
 ) -> Merged:
     """The file `result` with a conflict at each edit that uses such a name."""
     assert result
-    ours, theirs = (TextFile.parse(store.read(e.oid) if e else b"") for e in (task.stable, result))
-    form = SavedForm.of(theirs)
-    lines = [lack.line for lack in lacks]
-    pieces = _marked(form.lines(ours, form), form.lines(theirs, form), lines)
+    entries = task.stable, result, task.new
+    files = [TextFile.parse(store.read(each.oid) if each else b"") for each in entries]
+    form = SavedForm.of(files[1])
+    stable, lines, upstream = (form.lines(each, form) for each in files)
+    numbers = {min(max(lack.line, 1), len(lines)) for lack in lacks}
+    pieces = reopened(stable, lines, upstream, [range(n - 1, n) for n in numbers])
     size = marker_size_for(pieces)
     reason = "; ".join(f"{lack.name} {lack.reason}" for lack in lacks[:_NAMED])
     conflict = replace(conflict_of(task, "content"), marker_size=size, reason=reason)
@@ -114,18 +114,3 @@ def _files(
                 yield StableVersions.narrowed(sources[0], sources[1], upstreams)
         except UnreadableError:
             continue
-
-
-def _marked(stable: Sequence[bytes], result: Sequence[bytes], lines: Sequence[int]) -> list[Piece]:
-    """`result` with a region for each edit that holds one of `lines`, counted from 1."""
-    edits = differences(stable, result)
-    regions = {}
-    for index in (min(max(line, 1), len(result)) - 1 for line in lines):
-        # A line that the fix does not touch may need a name that it takes away.
-        edit: Edit | None = next((each for each in edits if index in each.added), None)
-        span = edit.added if edit else range(index, index + 1)
-        regions[span] = cut(stable, edit.removed) if edit else cut(result, span)
-    pieces: list[Piece] = list(result)
-    for span in sorted(regions, key=lambda span: -span.start):
-        pieces[span.start : span.stop] = [Sides(regions[span], regions[span], cut(result, span))]
-    return pieces
