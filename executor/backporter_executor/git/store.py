@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import os
 import re
 import subprocess
@@ -11,7 +12,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.git import objects
@@ -21,8 +22,11 @@ from backporter_executor.git.repository import Repository
 
 MAX_FILE_BYTES = 64 << 20
 _CACHED_TREES = 512
-_CACHED_BYTES = 2 << 20
-_SMALL_BYTES = 256 << 10  # such an object is cached, and not worth compressing
+_CACHED_BYTES = 12 << 20  # about what the judge reads for one fix
+_CACHED_OBJECT_BYTES = 1 << 20
+_SMALL_BYTES = 256 << 10  # such an object is not worth compressing
+# So many requests fit in the smallest pipe, so we never wait to write while Git does.
+PRELOADED = 48
 
 Sides = tuple[Entry | None, Entry | None]
 Difference = dict[str, Sides]
@@ -79,10 +83,7 @@ class Store:
 
     def close(self) -> None:
         with self._lock:
-            if self._reader:
-                with self._reader:
-                    self._reader.kill()
-            self._reader = None
+            self._stop_reader()
 
     def has(self, oid: str) -> bool:
         return self._ask("info", oid) is not None
@@ -102,9 +103,19 @@ class Store:
 
     def read(self, oid: str) -> bytes:
         """An object's content. NOT_FOUND if no repository holds it, TOO_LARGE past 64 MiB."""
-        if (size := self.size(oid)) > MAX_FILE_BYTES:
+        found = self._require("contents", oid, MAX_FILE_BYTES)
+        if (size := found.size) > MAX_FILE_BYTES:
             raise ExecutorError(Code.TOO_LARGE, f"a file of {size} bytes is over the 64 MiB limit")
-        return self._require("contents", oid).data
+        return found.data
+
+    def preload(self, oids: Sequence[str]) -> None:
+        """Ask for the next few objects that will be read, so that Git unpacks them with no wait."""
+        wanted = [oid for oid in oids[:PRELOADED] if oid not in self._recent]
+        with self._lock:
+            replies = self._send("contents", wanted)
+            for oid in wanted:
+                if self._reader:  # an object that is too large stops it
+                    self._receive(replies, "contents", oid, MAX_FILE_BYTES)
 
     def commit(self, oid: str) -> Commit:
         return objects.parse_commit(self.read(oid))
@@ -237,44 +248,59 @@ class Store:
 
     def _remember(self, oid: str, found: _Object) -> None:
         """A step reads the same few files many times, and each question to Git takes a while."""
-        if found.size < _SMALL_BYTES:
+        if found.size < _CACHED_OBJECT_BYTES:
             self._recent_bytes += found.size + len(oid)
             if self._recent_bytes > _CACHED_BYTES:
                 self._recent, self._recent_bytes = {}, found.size
             self._recent[oid] = found
 
-    def _require(self, command: str, oid: str) -> _Object:
-        if found := self._ask(command, oid):
+    def _require(self, command: str, oid: str, limit: float = math.inf) -> _Object:
+        if found := self._ask(command, oid, limit):
             return found
         raise ExecutorError(
             Code.NOT_FOUND, f"object {oid} is missing: the clone is partial or shallow, so fetch it"
         )
 
-    def _ask(self, command: str, oid: str) -> _Object | None:
-        if not oid.isalnum():
-            raise ValueError(f"not an object id: {oid!r}")
+    def _ask(self, command: str, oid: str, limit: float = math.inf) -> _Object | None:
+        """An object of over `limit` bytes comes without its data."""
         # Callers ask whether an object is there and how large, before they read it.
         described = self._last_described if command == "info" else {}
         if known := self._recent.get(oid) or described.get(oid):
             return known
         with self._lock:
-            if not self._reader or self._reader.poll() is not None:
-                self._reader = self.git.start("cat-file", "--batch-command", quiet=True)
-            requests, replies = self._reader.stdin, self._reader.stdout
-            assert requests and replies
-            requests.write(f"{command} {oid}\n".encode())
-            requests.flush()
-            header = replies.readline().split()
-            if not header:
-                raise GitError("cat-file", f"it stopped at object {oid}")
-            if len(header) < 3:
-                return None
-            found = _Object(header[1].decode(), int(header[2]), b"")
-            if command == "contents":
-                found = found._replace(data=replies.read(found.size + 1)[:-1])
-                if len(found.data) < found.size:
-                    raise GitError("cat-file", f"it stopped in object {oid}")
-                self._remember(oid, found)
-            else:
-                self._last_described = {oid: found}
-            return found
+            return self._receive(self._send(command, [oid]), command, oid, limit)
+
+    def _send(self, command: str, oids: Sequence[str]) -> IO[bytes]:
+        """Returns the stream that Git replies on."""
+        if not all(map(str.isalnum, oids)):
+            raise ValueError(f"not object ids: {oids!r}")
+        if not self._reader or self._reader.poll() is not None:
+            self._reader = self.git.start("cat-file", "--batch-command", quiet=True)
+        assert self._reader.stdin and self._reader.stdout
+        self._reader.stdin.write("".join(f"{command} {oid}\n" for oid in oids).encode())
+        self._reader.stdin.flush()
+        return self._reader.stdout
+
+    def _receive(self, replies: IO[bytes], command: str, oid: str, limit: float) -> _Object | None:
+        header = replies.readline().split()
+        if not header:
+            raise GitError("cat-file", f"it stopped at object {oid}")
+        if len(header) < 3:
+            return None
+        found = _Object(header[1].decode(), int(header[2]), b"")
+        if command == "info":
+            self._last_described = {oid: found}
+        elif found.size > limit:
+            self._stop_reader()  # Git gives the size first, so it has hardly begun to unpack
+        else:
+            found = found._replace(data=replies.read(found.size))
+            if not replies.read(1):
+                raise GitError("cat-file", f"it stopped in object {oid}")
+            self._remember(oid, found)
+        return found
+
+    def _stop_reader(self) -> None:
+        if self._reader:
+            with self._reader:
+                self._reader.kill()
+        self._reader = None
