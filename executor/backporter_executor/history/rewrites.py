@@ -15,10 +15,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from backporter_executor.base.sequences import align
+from backporter_executor.base.sequences import align, common_ends
 from backporter_executor.git.objects import Commit, Entry
 from backporter_executor.git.queries import query
 from backporter_executor.git.store import Difference, Store
+from backporter_executor.semantics.divergence import text_or_nothing
 from backporter_executor.semantics.versions import UnreadableError, read_source
 from backporter_executor.syntax.model import Words
 from backporter_executor.syntax.path_kinds import data_kind, kind_of
@@ -88,10 +89,14 @@ def rewrites(
 ) -> Iterator[Rewrite]:
     """Oldest first. `fixed` is what `fix` did to the code, and `time` when it was committed."""
     paths = [path for path, (_, new) in fixed.items() if new and not data_kind(path)][:_MAX_PATHS]
-    for oid in commits_after(store, fix, paths, time, tips) if paths else ():
+    soon = commits_after(store, fix, paths, time, tips) if paths else []
+    added = {path: _lines_removed(store, *reversed(fixed[path])) for path in paths if soon}
+    for oid in soon:
         commit = store.commit(oid)
         later = code_difference(store, commit)
         for path in (path for path in paths if path in later and len(later) <= _MAX_FILES):
+            if added[path].isdisjoint(_lines_removed(store, *later[path])):
+                continue  # the usual case, which needs no parsing
             with suppress(UnreadableError):
                 lost = _lost_statements(store, path, (*fixed[path], *later[path]))
                 edit = edit_of(store, later) if lost else None
@@ -135,12 +140,20 @@ def commits_after(
     return found.split()[:_MAX_COMMITS]
 
 
+def _lines_removed(store: Store, before: Entry | None, after: Entry | None) -> set[bytes]:
+    """Those that a file has fewer of, less their indent. Its unchanged ends are not counted."""
+    old, new = (text_or_nothing(store, entry) for entry in (before, after))
+    head, tail = common_ends(old, new)
+    start, rest = old.rfind(b"\n", 0, head) + 1, len(old[len(old) - tail :].partition(b"\n")[2])
+    had, has = (
+        Counter(map(bytes.strip, x[start : len(x) - rest].splitlines())) for x in (old, new)
+    )
+    return set(had - has)
+
+
 def _lost_statements(store: Store, path: str, entries: Sequence[Entry | None]) -> list[Words]:
     """`entries` are the file before and after the fix, and before and after the later commit."""
     sources = [read_source(store, path, entry) for entry in entries]
-    old, new, before, after = (Counter(map(bytes.strip, x.data.splitlines())) for x in sources)
-    if not (new - old) & (before - after):
-        return []  # the usual case, which needs no parsing
     unfixed, fixed, earlier, later = _statements(sources)
     gained = Counter(fixed) - Counter(unfixed)
     kept = {index for _, index in align(unfixed, fixed)}

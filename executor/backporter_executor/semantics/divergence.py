@@ -11,13 +11,14 @@ import os
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_executor.base.textfile import is_binary
-from backporter_executor.git.store import Store
+from backporter_executor.git.objects import Entry
+from backporter_executor.git.store import PRELOADED, Store
 from backporter_executor.semantics import thresholds
 from backporter_executor.syntax.language import Language
 from backporter_executor.syntax.path_kinds import kind_of
@@ -25,7 +26,6 @@ from backporter_executor.syntax.registry import language_of
 from backporter_executor.syntax.source import MAX_SOURCE_BYTES
 
 ONLY_HERE, ONLY_UPSTREAM = "A", "D"  # as Git marks the paths of a diff
-_FILE_MODE = "100"  # how the mode of a regular file begins
 
 
 class Divergence:
@@ -67,19 +67,27 @@ class Divergence:
                 by_rank[not is_namesake, line[-1] != ONLY_HERE, folder not in folders].append(path)
         return [path for rank in sorted(by_rank) for path in by_rank[rank]]
 
-    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+    def read(self, paths: Sequence[str]) -> dict[str, bytes]:
         """The first of `paths`, up to the limits. What is no code reads as empty."""
         found, budget = {}, thresholds.DIVERGENT_BYTES
         least = budget // thresholds.DIVERGENT_FILES
-        for path in paths:
-            if budget <= 0:
-                break
-            found[path] = b""
-            if kind_of(path) == "code":
-                _, mode, _, oid, _ = self._listing[path].split()
-                found[path] = self._content(mode, oid)
-                budget -= max(len(found[path]), least)
+        for start in range(0, len(paths), PRELOADED):
+            batch = paths[start : start + PRELOADED]
+            code = {path: self._entry(path) for path in batch if kind_of(path) == "code"}
+            self.store.preload([entry.oid for entry in code.values()])
+            for path in batch:
+                found[path] = b""
+                if path in code:
+                    found[path] = text_or_nothing(self.store, code[path])
+                    budget -= max(len(found[path]), least)
+                if budget <= 0:
+                    return found
         return found
+
+    def tree_of(self, paths: Sequence[str]) -> str:
+        """A tree for Git to search, with just these files. Each is named by its index."""
+        entries = {str(index): self._entry(path) for index, path in enumerate(paths)}
+        return self.store.edit(self.store.empty_tree, entries)
 
     def using_otherwise(self, name: str) -> list[str]:
         """The lines beside a use count too, since they may be what tests its result."""
@@ -104,10 +112,11 @@ class Divergence:
         if path not in self._listing:
             return self.store.file(self.tree, path) or b""
         mode, _, oid, _, _ = self._listing[path].removeprefix(":").split()
-        return self._content(mode, oid)
+        return text_or_nothing(self.store, Entry(mode, oid))
 
-    def _content(self, mode: str, oid: str) -> bytes:
-        return text_or_nothing(self.store, oid) if mode.startswith(_FILE_MODE) else b""
+    def _entry(self, path: str) -> Entry:
+        _, mode, _, oid, _ = self._listing[path].split()
+        return Entry(mode, oid)
 
     @cached_property
     def _listing(self) -> dict[str, str]:
@@ -118,10 +127,10 @@ class Divergence:
         return dict(zip(fields[1::2], fields[::2], strict=False))
 
 
-def text_or_nothing(store: Store, oid: str) -> bytes:
+def text_or_nothing(store: Store, entry: Entry | None) -> bytes:
     """Empty for a file that the clone lacks, or that cannot be read as source."""
     try:
-        data = store.read(oid)
+        data = store.read(entry.oid) if entry and entry.is_file else b""
     except ExecutorError as error:
         if error.code not in (Code.NOT_FOUND, Code.TOO_LARGE):
             raise

@@ -20,14 +20,14 @@ from backporter_executor.syntax.model import Words
 from backporter_executor.syntax.path_kinds import kind_of
 from backporter_executor.syntax.source import Source
 
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
+_INCLUDE = re.compile(rb'\n[ \t]*+#[ \t]*include[ \t]*["<]([^">\n]+)')  # far quicker than ^
 _ROOTS = ("", "include", "src", "lib")
 _INDEXES = ("__init__", "mod", "index")
 _NO_FOLDER = frozenset({"from", "import", "use", "pub", "static", "crate", "self", "super"})
 
 
 def includes_of(data: bytes) -> list[str]:
-    return [each.decode("latin-1") for each in _INCLUDE.findall(data)]
+    return [each.decode("latin-1") for each in _INCLUDE.findall(b"\n" + data)]
 
 
 def module_of(words: Words) -> str:
@@ -114,8 +114,7 @@ class Neighbours:
         return next(filter(self._is_file, paths), None)
 
     def _content(self, path: str) -> bytes:
-        entry = self._store.file_entry(self._tree, path)
-        return text_or_nothing(self._store, entry.oid) if entry and entry.is_file else b""
+        return text_or_nothing(self._store, self._store.file_entry(self._tree, path))
 
     def _is_file(self, path: str) -> bool:
         return self._store.file_entry(self._tree, path) is not None

@@ -70,22 +70,18 @@ class _Search:
 
     def _mentioning(self, paths: list[str]) -> list[str]:
         """Those of `paths` that have a flaw's longest names. Git searches faster than we read."""
-        if not paths:
+        if not (paths := [path for path in paths if kind_of(path) == "code"]):
             return []
         telltales = [each for flaw in self.flaws for each in flaw.telltales]
         names = sorted({name for each in telltales for name in each})
-        globs = sorted({f"*{posixpath.splitext(path)[1]}" for path in paths})
-        store, tree = self.files.store, self.files.tree
-        hits, is_cut = grep(
-            store, tree, names, globs=globs, only_matches=True, limit=_MAX_HIT_BYTES
-        )
+        store, tree = self.files.store, self.files.tree_of(paths)
+        hits, is_cut = grep(store, tree, names, only_matches=True, limit=_MAX_HIT_BYTES)
         found: dict[str, str] = defaultdict(str)
-        for path, text in {(hit.path, hit.text) for hit in hits}:
-            found[path] += f" {text}"
+        for index, text in {(hit.path, hit.text) for hit in hits}:
+            found[paths[int(index)]] += f" {text}"
         # Where one name holds another, Git reports only one of the two.
-        has_all = (p for p in found if any(all(n in found[p] for n in x) for x in telltales))
-        likely = set(paths if is_cut else has_all)
-        return [path for path in paths if path in likely and kind_of(path) == "code"]
+        has_all = {p for p in found if any(all(n in found[p] for n in x) for x in telltales)}
+        return [path for path in paths if is_cut or path in has_all]
 
     def _copy_in(self, path: str, data: bytes, flaws: Sequence[Flaw]) -> Finding | None:
         """At most one finding: a file is one cause."""
