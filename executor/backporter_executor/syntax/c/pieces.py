@@ -60,7 +60,9 @@ def cuts_like(text: str, other: str, known: Sequence[int]) -> list[int]:
 
 
 def table_rows(text: str, within: range) -> Iterator[range]:
-    if not RAW_STRING_START.search(text):
+    # A blank line ends a run of rows, which rules most code out far sooner than the pattern can.
+    longest = max(map(len, text[within.start : within.stop].split("\n\n")))
+    if longest >= _SHORTEST_TABLE and not RAW_STRING_START.search(text):
         for run in re.compile(_ROWS).finditer(text, within.start, within.stop):
             is_long = len(run[0]) > _SHORTEST_TABLE
             if is_long and text.rfind("/*", 0, run.start()) <= text.rfind("*/", 0, run.start()):
