@@ -68,8 +68,8 @@ class Carrier:
         for task in self._moved:
             task = replace(task, stable=self._store.file_entry(self._tree, task.change.path))
             self._record(task, self._or_left_out(task, self._merge(task)))
-        if self._rule_notes or not self._may_reword:
-            self._check_names()
+        if self._has_rules and self._base != self._upstream_tree:
+            self._check_names(is_clean=self._may_reword and not self._rule_notes)
         return Carried(
             self._tree,
             tuple(task.change for task in self._tasks),
@@ -238,7 +238,7 @@ class Carrier:
             return False
         return True
 
-    def _check_names(self) -> None:
+    def _check_names(self, *, is_clean: bool) -> None:
         """Take back what would not build. With markers in a file, that cannot be told."""
         if self._conflicts:
             return
@@ -251,7 +251,10 @@ class Carrier:
         }
         changes = [task.change for task in self._tasks if task.change.new_path in tasks]
         trees = self._base, self._tree
-        for path, lacks in unknown_names.find(self._store, changes, trees, self._upstream_tree):
+        found = unknown_names.find(
+            self._store, changes, trees, self._upstream_tree, is_clean=is_clean
+        )
+        for path, lacks in found:
             task = replace(
                 tasks[path], stable=self._store.file_entry(self._base, tasks[path].change.path)
             )

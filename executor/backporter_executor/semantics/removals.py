@@ -16,6 +16,7 @@ from backporter_executor.semantics.signatures import Signature, signature_of
 from backporter_executor.semantics.thresholds import DEFINING_FILES
 from backporter_executor.semantics.uses import first_plain_use, imported_names, uses_in
 from backporter_executor.semantics.versions import StableVersions
+from backporter_executor.syntax.model import Words
 from backporter_executor.syntax.source import Source
 
 _STILL_USED = "is still used, and the fix removes it"
@@ -67,18 +68,35 @@ def stale_calls(lookup: Lookup, stable: StableVersions) -> Iterator[tuple[Source
         if not before or not after or before == after:
             continue
         others = lookup.users_of(name, stable)
-        # With a namesake in another file, there is no telling which of the two a call means.
-        others = [] if lookup.result.among(others, name) else others
+        # With a namesake in another file, there is no telling which of the two a call means,
+        # unless the fix itself rewrites that very statement somewhere.
+        rewritten = _rewritten_with(lookup, name) if lookup.result.among(others, name) else None
+        if rewritten is not None:
+            others = [p for p in others if _has_any(lookup.result.content(p), rewritten)]
         for path in (stable.path, *others):
             source = lookup.result.source(path).excerpt_mentioning(name)
             theirs = b"".join(lookup.upstream.content(lookup.upstream_path(path)).split())
-            for each in (s for s in source.statements if name in s.words and s.kind != "function"):
+            users = (s for s in source.statements if name in s.words and s.kind != "function")
+            if rewritten is not None and path != stable.path:
+                users = (s for s in users if s.words in rewritten)
+            for each in users:
                 for call in (c for c in calls_in(source.language, each.words) if c.name == name):
                     text = "".join(each.words[call.span.start : call.span.stop]).encode("latin-1")
                     did_fit = any(signature.takes(call) for signature in before)
                     if did_fit and not any(s.takes(call) for s in after) and text not in theirs:
                         reason = "is still called as before, and the fix changes what it takes"
                         yield source, NameProblem(name, each.line, reason)
+
+
+def _rewritten_with(lookup: Lookup, name: str) -> set[Words]:
+    return {
+        words for each in lookup.stables for words in _dropped_statements(each) if name in words
+    }
+
+
+def _has_any(content: bytes, statements: set[Words]) -> bool:
+    squeezed = b"".join(content.split())
+    return any("".join("".join(each).split()).encode("latin-1") in squeezed for each in statements)
 
 
 def _signatures(definitions: list[Definition], name: str) -> set[Signature]:
@@ -97,9 +115,13 @@ def _removed(lookup: Lookup, stable: StableVersions) -> Iterator[tuple[str, Defi
                 yield name, was
 
 
+def _dropped_statements(stable: StableVersions) -> Counter[Words]:
+    kept = Counter(each.words for each in stable.after.statements)
+    return Counter(each.words for each in stable.before.statements) - kept
+
+
 def names_of_dropped_statements(stable: StableVersions) -> list[str]:
-    language, kept = stable.before.language, Counter(s.words for s in stable.after.statements)
-    gone = Counter(each.words for each in stable.before.statements) - kept
+    language, gone = stable.before.language, _dropped_statements(stable)
     dropped = [each for each in stable.before.statements if each.words in gone]
     names = [name for each in dropped for name in language.declared(each)]
     members = [each.words[0] for each in dropped if each.words[1:2] in ((), (",",), ("=",))]

@@ -23,6 +23,7 @@ from backporter_executor.resolve.rules.regions import unit_files
 
 # With its last step, and what ends it. A path that starts with a dot differs from file to file.
 _PATH = re.compile(r'"\w[\w./-]*(/[\w.-]+")|(?<= )\w[\w.\\]*([.\\][A-Z]\w*;)')
+_PACKAGE = re.compile(r"(?:package|namespace) ([\w.\\]+);")
 _STEPS = re.compile(r"[./\\]")
 _SHARED_STEPS = 2  # at the start of two paths of one project, as `org.shop`
 
@@ -56,7 +57,8 @@ def _home(store: Store, trees: Sequence[str], path: str, theirs: str, ending: st
     def spellings(tree: str) -> set[str]:
         hits, is_cut = grep(store, tree, [ending], globs=same_language)
         found = (each[0] for hit in hits for each in _PATH.finditer(hit.text))
-        return {theirs} if is_cut else {each for each in found if each.endswith(ending)}
+        spelled = {each for each in found if each.endswith(ending)}
+        return {theirs} if is_cut else spelled or _by_package(store, tree, path, ending)
 
     ours = spellings(trees[0])
     kin = {each for each in ours if _is_kin(each, theirs)}
@@ -66,6 +68,13 @@ def _home(store: Store, trees: Sequence[str], path: str, theirs: str, ending: st
     home = _nearest(theirs, kin - upstreams)
     rivals = {each for each in upstreams - ours if _is_kin(each, home)}
     return home if home and _nearest(home, {theirs, *rivals}) == theirs else ""
+
+
+def _by_package(store: Store, tree: str, user: str, ending: str) -> set[str]:
+    """A class that no file imports is known by the package that its own file declares."""
+    own_file = f"*/{ending[1:-1]}.{user.rpartition('.')[2]}"
+    hits = grep(store, tree, ["package ", "namespace "], globs=[own_file])[0]
+    return {found[1] + ending for hit in hits if (found := _PACKAGE.match(hit.text))}
 
 
 def _is_kin(one: str, other: str) -> bool:

@@ -1,4 +1,4 @@
-"""A guard on all rules: code that uses a name which the stable tree lacks is not settled.
+"""A guard on every merge: code that uses a name which the stable tree lacks is not settled.
 
     upstream adds    if (!is_valid(p)) return;
 
@@ -19,6 +19,7 @@ from backporter_executor.resolve.files.tasks import FileTask
 from backporter_executor.resolve.lines.file_merge import Merged, conflict_of, marker_size_for
 from backporter_executor.resolve.lines.reopening import reopened
 from backporter_executor.resolve.lines.saved_form import SavedForm
+from backporter_executor.semantics.definitions import setting_at
 from backporter_executor.semantics.lookup import Lookup, NameProblem, added_items
 from backporter_executor.semantics.names import declared_otherwise, lacking_names
 from backporter_executor.semantics.versions import (
@@ -34,18 +35,59 @@ _NAMED = 5  # missing names in a conflict's one-line reason
 
 
 def find(
-    store: Store, changes: Sequence[Change], trees: tuple[str, str], upstream_tree: str | None
+    store: Store,
+    changes: Sequence[Change],
+    trees: tuple[str, str],
+    upstream_tree: str | None,
+    *,
+    is_clean: bool = False,
 ) -> Iterator[tuple[str, list[NameProblem]]]:
-    """Each file that uses such names after the fix and did not before, with the uses."""
+    """Each file that uses such names after the fix and did not before, with the uses.
+
+    Where Git alone has merged the fix, only what cannot build counts.
+    """
     files = list(_files(store, changes, *trees))
     lookup = Lookup(store, *trees, files, upstream_tree)
     for file in files:
         lacks = lacking_names(lookup, file)
-        # A name that is new to upstream too comes from a library, and proves no drift.
-        known = _known_upstream(store, upstream_tree, file, {lack.name for lack in lacks})
-        lacks = [lack for lack in lacks if lack.name in known] or _misfits(lookup, file)
+        lacks = [*_surely_fatal(lookup, file, lacks)] if is_clean else _doubts(lookup, file, lacks)
         if lacks:
             yield file.path, lacks
+
+
+def _doubts(lookup: Lookup, file: StableVersions, lacks: list[NameProblem]) -> list[NameProblem]:
+    from backporter_executor.resolve.rules import newer_syntax
+
+    # A name that is new to upstream too comes from a library, and proves no drift.
+    known = _known_upstream(lookup.store, lookup.upstream_tree, file, {e.name for e in lacks})
+    lacks = [lack for lack in lacks if lack.name in known]
+    return lacks or _misfits(lookup, file) or list(newer_syntax.find(lookup, file))
+
+
+def _surely_fatal(
+    lookup: Lookup, file: StableVersions, lacks: Sequence[NameProblem]
+) -> Iterator[NameProblem]:
+    """The names of upstream's own making, in code that is built. A library may have any other."""
+
+    def is_upstreams(name: str) -> bool:
+        if not name.isidentifier():  # a header or a module
+            return bool(lookup.upstream_tree)
+        statements = (s for each in file.upstreams for s in each.old.statements if name in s.words)
+        declared = (each.name for statement in statements for each in statement.declares)
+        return name in declared or bool(lookup.defined_upstream(name))
+
+    # Past an #if that is off here, any other may be off as well.
+    has_dead_code = any(_is_a_switch(file, lack) for lack in lacks)
+    for lack in lacks:
+        may_be_dead = has_dead_code and setting_at(file.after, lack.line)
+        if not (may_be_dead or _is_a_switch(file, lack)) and is_upstreams(lack.name):
+            yield lack
+
+
+def _is_a_switch(file: StableVersions, lack: NameProblem) -> bool:
+    """Whether the name is only asked about, by an #if."""
+    items = (item for _, _, item in added_items(file) if item.line == lack.line)
+    return any(item.is_directive and item.words[1].startswith(("if", "el")) for item in items)
 
 
 def _misfits(lookup: Lookup, file: StableVersions) -> list[NameProblem]:
@@ -65,6 +107,7 @@ def _known_upstream(
 ) -> set[str]:
     """Those of `names` that upstream had before the fix, as far as its tree or the patch shows."""
     known = {name for name in names if any(each.old.mentions(name) for each in file.upstreams)}
+    known |= {name for name in names if "/" in name and name[0] != '"'}  # modules of its own
     if tree and (rest := names - known):
         words = [name.strip('"') for name in rest]
         hits = grep(store, tree, words, whole_words=True, limit=1 << 20)[0]
