@@ -59,7 +59,9 @@ def _attempt(
     if not carrier.has_reworded:
         return carried
     plain = carrier_for(dispensable, past, may_reword=False).carry()
-    return carried if plain.conflicts and not carried.conflicts else plain
+    # An import from upstream's file makes its words resolve, but the tree has its own for that.
+    needs_help = plain.conflicts or not set(plain.adaptations) <= set(carried.adaptations)
+    return carried if needs_help and not carried.conflicts else plain
 
 
 def _lacks_all_code(store: Store, carried: Carried, tree: str) -> bool:

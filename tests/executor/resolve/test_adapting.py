@@ -337,3 +337,76 @@ def test_an_edit_to_one_of_two_namesakes_does_not_land_in_a_third_function(commi
     old, new = (methods("allows", f"user.level {sign} LEVEL") for sign in (">=", ">"))
     stable = methods("bills", "user.level >= LEVEL && open")
     assert commit.file(old, new, stable, "x.java").conflicts
+
+
+def test_an_idiom_may_wrap_a_string_in_place_of_its_prefix(commit):
+    def checks(spelling, *texts):
+        return with_failures(*(f"fail(job, {spelling.format(each)})" for each in texts))
+
+    texts = "no name", "no input", "no size"
+    theirs, ours = 'L"{}"', 'TEXT("{}")'
+    versions = checks(theirs, *texts[:2]), checks(theirs, *texts), checks(ours, *texts[:2])
+    assert commit.text(commit.file(*versions)) == checks(ours, *texts)
+
+
+@pytest.mark.parametrize(("here", "called"), [("lib_text_equal", "lib_"), ("my_text_equal", "")])
+def test_a_function_takes_the_prefix_that_its_kin_have_here(commit, here, called):
+    def file(prefix, last, added=""):
+        return in_function(f"{prefix}text_starts(job->name, PREFIX, size);", added, last)
+
+    old, new = file("", COPY), file("", COPY, "text_equal(job->name, ROOT);")
+    other = in_function(f"{here}(job->owner, ADMIN);").replace("run", "owns")
+    header = {"x.h": "int text_equal(const char *one, const char *other);\n"}
+    carried = commit({"x.c": old}, {"x.c": new}, {"x.c": file("lib_", COPY) + other} | header)
+    added = f"{called}text_equal(job->name, ROOT);"
+    assert commit.text(carried) == file("lib_", COPY, added) + other
+
+
+@pytest.mark.parametrize("kind", ["long", "unsigned char"])
+def test_a_new_field_has_the_type_of_its_namesake_here(commit, kind):
+    def file(kind, *fields):
+        link = "".join(f"    {each};\n" for each in ("int socket", "char *host", *fields))
+        options = f"struct options {{\n    int tries;\n    {kind} level;\n}};\n"
+        return f"{options}\nstruct link {{\n{link}}};\n"
+
+    old = file("unsigned char", "int port")
+    new = file("unsigned char", "int port", "unsigned char level")
+    carried = commit.file(old, new, file(kind, "short port"))
+    assert commit.text(carried) == file(kind, "short port", f"{kind} level")
+
+
+def test_a_last_step_stays_next_to_the_return(commit):
+    def file(*steps):
+        return in_function(READ, COPY, *steps, "return size;")
+
+    carried = commit.file(file(), file("release(scratch);"), file("job->count = 0;"))
+    assert commit.text(carried) == file("job->count = 0;", "release(scratch);")
+
+
+def test_a_string_is_changed_inside_a_longer_one(commit):
+    def file(statement):
+        return (
+            f"def header(key, path)\n  check_key(key, STRICT)\n  {statement}\n  emit(line)\nend\n"
+        )
+
+    text = "#{path}; #{expiry}; #{secure}"
+    theirs, ours = 'line = "#{key}=" "@"', 'append_to(buffer[0], escape(key) + "=#{host}; @")'
+    old, stable = (file(each.replace("@", text)) for each in (theirs, ours))
+    carried = commit.file(old, old.replace("secure}", "secure}; #{site}"), stable, "x.rb")
+    assert commit.text(carried, "x.rb") == stable.replace("secure}", "secure}; #{site}")
+
+
+def test_a_clean_merge_is_reworded_before_an_import_is_borrowed(commit):
+    def file(module, logger, added=""):
+        calls = "".join(f'\t{logger}.Infof("step {n} of %s", name)\n' for n in (1, 2))
+        close = f"func Close(name string) {{\n\tflush(name)\n{added}\trelease(name)\n}}\n"
+        head = f'package p\n\nimport (\n\t"{module}"\n)\n'
+        return f"{head}\nfunc Open(name string) {{\n{calls}}}\n\n{close}"
+
+    theirs, ours = ("shop.test/log", "log.L"), ("logs.test/plain", "plain")
+    added = '\t{}.Infof("closed %s", name)\n'
+    versions = file(*theirs), file(*theirs, added.format("log.L")), file(*ours)
+    user = {"y.go": 'package p\n\nimport "shop.test/log"\n\nvar root = log.L\n'}
+    old, new, stable = ({"x.go": text} for text in versions)
+    carried = commit(old | user, new, stable | user)
+    assert commit.text(carried, "x.go") == file(*ours, added.format("plain"))

@@ -71,3 +71,21 @@ def test_a_member_that_is_a_variable_in_one_function_stays_a_member_in_a_new_one
     new = old.replace("int save", helper + "int save")
     stable = stable.replace("int save", "static int save") + "struct Job { Pool *pool; };\n"
     assert helper in commit.text(commit.file(old, new, stable))
+
+
+def go_method(name, *body):
+    lines = "".join(f"\t{line}\n" for line in body)
+    return f"package spec\n\nfunc (s *Service) {name}(config Config) Options {{\n{lines}}}\n"
+
+
+def test_a_method_is_found_in_the_one_file_that_has_the_names_it_needs(commit):
+    steps = [f"options = append(options, with{each}(config.Get{each}()))" for each in "ABCDE"]
+    first, added = "isolated := config.Isolation()", "options = append(options, withCwd(isolated))"
+    old, new = (go_method("build", first, *steps, *e, "return options") for e in ([], [added]))
+    linux = go_method("describe", "prepare(config)", *steps, "return options")
+    windows = old.replace("build", "describe")
+    stable = {"spec.go": go_method("other", "return nil"), "linux.go": linux, "windows.go": windows}
+    carried = commit({"spec.go": old}, {"spec.go": new}, stable)
+    assert commit.text(carried, "windows.go") == new.replace("build", "describe")
+    assert commit.text(carried, "linux.go") == linux
+    assert commit({"spec.go": old}, {"spec.go": new}, stable | {"linux.go": windows}).conflicts

@@ -169,3 +169,13 @@ def test_an_edit_to_a_later_table_of_defaults_is_not_left_out(through):
     newer = HEAD + TAIL + table
     fix = fixed(newer).replace("ALLOW_ALL", "ALLOW_NONE")
     assert through(*in_one_file(HEAD + TAIL, newer, fix)).conflicts
+
+
+def test_a_line_of_which_the_fix_changes_little_does_not_lose_its_older_wording(through):
+    def add(argument, first=""):
+        call = f"register_directive(normalize({argument}), ELEMENT, priority);"
+        return function("add", "lock_conn(conn);", *[first] * bool(first), call, "return 0;")
+
+    oldest, newer = add("name_of(node).lower()"), add("name_of(node)")
+    carried = through(*in_one_file(oldest, newer, add("name", "name = name_of(node);")))
+    assert carried.conflicts

@@ -53,6 +53,11 @@ def sorted_position(ours: Sequence[str], theirs: Sequence[str], text: str) -> in
     return bisect_left(ours, key(text), key=key)
 
 
+def is_alphabetical(texts: Sequence[str]) -> bool:
+    """For the most part."""
+    return any(_disorder([texts], each) <= thresholds.SORTED_LIST_DISORDER for each in _ALPHABETS)
+
+
 def stretch(size: int, theirs: Sequence[Listed], index: int) -> range:
     """The items of a stable list of this `size` that lie between the item's neighbours."""
     above, below = (

@@ -11,6 +11,7 @@ stable branch may have picked it.
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
 from backporter_executor.base.sequences import cut
 from backporter_executor.resolve.past import thresholds
@@ -21,6 +22,7 @@ from backporter_executor.syntax.source import parse
 RULE = "later-code"
 
 _Words = frozenset[bytes]
+_LINE_BYTES = 200  # that are compared letter by letter
 
 
 def without(patch: Patch, added: range, lines: Sequence[bytes]) -> Patch | None:
@@ -41,6 +43,16 @@ def without(patch: Patch, added: range, lines: Sequence[bytes]) -> Patch | None:
 def rewords(patch: Patch, gone: Sequence[bytes]) -> bool:
     """Whether the patch brings any of the lines `gone` back, as they are or in other words."""
     return bool(_found(_telling(gone), _telling(patch.lines)))
+
+
+def keeps_most_of(patch: Patch, gone: Sequence[bytes]) -> bool:
+    """As `rewords`, or whether one of those lines comes back with only a few letters changed."""
+    before, after = ([line.strip()[:_LINE_BYTES] for line in side] for side in (gone, patch.lines))
+    return rewords(patch, gone) or any(
+        get_close_matches(line, after, cutoff=thresholds.SAME_TEXT_SIMILARITY)
+        for line in before
+        if _telling([line])
+    )
 
 
 def is_dispensable(

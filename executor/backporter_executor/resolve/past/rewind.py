@@ -162,4 +162,4 @@ def _is_unaffected(patch: Patch, changed: range, lines: Sequence[bytes]) -> bool
     is_head = is_removed and (below.strip() == b"{" or indent(below) > indent(lines[changed.start]))
     if is_head and changed.stop == patch.span.stop:
         return False
-    return is_removed and not later_code.rewords(patch, cut(lines, changed))
+    return is_removed and not later_code.keeps_most_of(patch, cut(lines, changed))

@@ -13,3 +13,5 @@ HISTORY_MERGES = 6
 LATER_CODE_REACH = 5
 # The share of their words that two lines have in common if one is the other, reworded.
 SAME_LINE_SIMILARITY = 0.6
+# The share of their letters that shows the same, where a short line has too few words to tell.
+SAME_TEXT_SIMILARITY = 0.85

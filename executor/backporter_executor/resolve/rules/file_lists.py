@@ -9,9 +9,12 @@ How the list is wrapped, and what else is in it, makes no difference.
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 from backporter_executor.base.sequences import cut, inner_differences
 from backporter_executor.base.textfile import split_lines
+from backporter_executor.resolve import thresholds
+from backporter_executor.resolve.code.ordering import is_alphabetical
 from backporter_executor.resolve.lines.file_merge import PartialMerge
 from backporter_executor.resolve.lines.merge import Versions
 from backporter_executor.resolve.model import Adaptation
@@ -21,6 +24,7 @@ from backporter_executor.syntax.path_kinds import is_build_file, kind_of
 RULE = "file-list"
 
 _WORD = re.compile(rb"[^\s\\]+")
+_LINE = re.compile(rb"(?:.*\\\r?\n)*.*")  # with those that it continues on
 _ITEM = re.compile(rb"""(['"]?)([\w./-]+)(['"]?,?)""")
 
 
@@ -59,13 +63,28 @@ def _with_item(text: bytes, words: Sequence[bytes], index: int) -> bytes | None:
             return None  # the list begins here
         found = list(re.finditer(rb"(?<!\S)%s(?![^\s\\])" % re.escape(earlier), text))
         if len(found) == 1 and words.count(earlier) == 1:
-            end = found[0].end()
-            indent = text[text.rfind(b"\n", 0, end) + 1 : found[0].start()]
+            before = _last_if_unsorted(text, found[0], words, index)
+            end = before.end()
+            indent = text[text.rfind(b"\n", 0, end) + 1 : before.start()]
             rest = re.match(rb"[ \t]*\\?\r?\n", text[end:])
             has_own_line = rest and not indent.strip() and (b"\\" in rest[0] or b"\\\n" not in text)
             gap = rest[0] + indent if rest and has_own_line else b" "
             return text[:end] + gap + item + text[end:]
     return None
+
+
+def _last_if_unsorted(
+    text: bytes, neighbour: re.Match[bytes], words: Sequence[bytes], index: int
+) -> re.Match[bytes]:
+    """In an alphabetical list the neighbour means nothing. A list in no order grows at its end."""
+    line = next(each for each in _LINE.finditer(text) if each.end() >= neighbour.end())
+    kind = _shape(words[index])
+    ours = [each for each in _WORD.finditer(text, *line.span()) if _shape(each[0]) == kind]
+    theirs = takewhile(lambda word: _shape(word) == kind, reversed(words[: index + 1]))
+    lists = [word.decode() for word in theirs][::-1], [each[0].decode() for each in ours]
+    is_long = min(map(len, lists)) >= thresholds.FEWEST_SORTED
+    is_unsorted = is_long and is_alphabetical(lists[0]) and not is_alphabetical(lists[1])
+    return ours[-1] if is_unsorted else neighbour
 
 
 def _shape(word: bytes) -> tuple[bytes, bytes] | None:

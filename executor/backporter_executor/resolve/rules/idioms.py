@@ -8,6 +8,7 @@
 The first two lines are the witnesses. They agree on the pattern `report($0->user, ...)`.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -27,10 +28,13 @@ from backporter_executor.syntax.model import Words
 
 RULE = "idiom"
 
+_STRING_PREFIX = re.compile(r'[A-Za-z]\w?(?=")')
+
 
 class _Part(NamedTuple):
     value: str | int  # a word, or the number of one of upstream's arguments
     lead: str  # the space before it
+    prefix: str = ""  # what the argument loses, as the `L` of a string that goes into `TEXT()`
 
 
 class _Pattern(NamedTuple):
@@ -46,7 +50,7 @@ class Idiom(Struct, frozen=True):
 
     def __str__(self) -> str:
         parts = (
-            f"{lead}${v}" if isinstance(v, int) else lead + v for v, lead in self.pattern.parts
+            f"{lead}${v}" if isinstance(v, int) else lead + v for v, lead, _ in self.pattern.parts
         )
         rest = "...)" if self.pattern.parts[-1].value == "(" else ", ...)"
         ours = "".join(parts) + rest * self.pattern.passes_rest
@@ -157,9 +161,9 @@ def _applied(pattern: _Pattern, words: Sequence[Word], length: int) -> Sequence[
     elif end == length or not _fits(pattern, [tuple(cut(texts, span)) for span in spans]):
         return words
     result: list[Word] = []
-    for value, lead in pattern.parts:
+    for value, lead, prefix in pattern.parts:
         first, *others = cut(words, spans[value]) if isinstance(value, int) else [Word(value)]
-        result += [first._replace(lead=lead), *others]
+        result += [first._replace(text=first.text.removeprefix(prefix), lead=lead), *others]
     result[0] = words[0]._replace(text=result[0].text)
     if pattern.passes_rest and (rest := spans[pattern.taken :]):
         comma = [] if result[-1].text == "(" else [Word(",", lead="")]
@@ -172,6 +176,11 @@ def _fits(pattern: _Pattern, given: Sequence[Words]) -> bool:
     """An argument that becomes a part of an expression must be a plain name, or a member of one."""
     taken = pattern.taken or 0
     if len(given) < taken or (len(given) > taken and not pattern.passes_rest):
+        return False
+    wrapped = (
+        (given[v], prefix) for v, _, prefix in pattern.parts if isinstance(v, int) and prefix
+    )
+    if not all(len(words) == 1 and words[0].startswith(f'{prefix}"') for words, prefix in wrapped):
         return False
     values = ["", *(part.value for part in pattern.parts), ","]
     return all(given[n] == seen for n, seen in pattern.dropped) and all(
@@ -237,14 +246,15 @@ def _pattern(given: Sequence[Words] | None, ours: list[_Part]) -> _Pattern:
             spans, taken = spans[:-1], taken - 1
         ours = ours[: spans[-1].stop if spans else opening + 1]
     for number in sorted(range(taken), key=lambda n: -len(given[n])):
-        size = len(given[number])
+        size, prefix = len(given[number]), _STRING_PREFIX.match("".join(given[number]))
+        spellings = {given[number]: ""}
+        if prefix and size == 1:
+            spellings[(given[number][0].removeprefix(prefix[0]),)] = prefix[0]
         for at in reversed(range(len(ours))):
-            is_member = at and ours[at - 1].value in ACCESS
-            if (
-                tuple(part.value for part in ours[at : at + size]) == given[number]
-                and not is_member
-            ):
-                ours[at : at + size] = [_Part(number, ours[at].lead)]
+            found = tuple(str(part.value) for part in ours[at : at + size])
+            is_word = not any(isinstance(part.value, int) for part in ours[at : at + size])
+            if is_word and found in spellings and not (at and ours[at - 1].value in ACCESS):
+                ours[at : at + size] = [_Part(number, ours[at].lead, spellings[found])]
     used = {part.value for part in ours}
     dropped = tuple((n, given[n]) for n in range(taken) if n not in used)
     return _Pattern(tuple(ours), taken, passes_rest, dropped)

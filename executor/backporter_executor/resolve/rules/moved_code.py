@@ -8,7 +8,7 @@ For example:
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -28,6 +28,9 @@ from backporter_executor.syntax.source import MAX_SOURCE_BYTES
 
 RULE = "moved-code"
 
+# In a hunk's heading. A bracket after a keyword holds a receiver, a visibility or parameters.
+_FUNCTION = re.compile(rb"\b(?!(?:func|function|pub)\b)\w+(?= ?\()")
+_NO_NAME = re.compile(rb"""(["'`]).*?\1|(?://|/\*|#|^\s*\* ).*""")  # a string or a comment
 _PROBES = 4  # for each hunk
 _PLAIN_LINES = 12  # of each hunk, looked for as they are before any costlier search
 _MAX_FILES = 6  # that are read, of those with the most hits
@@ -88,7 +91,7 @@ def _lost(hunks: Sequence[Hunk], stable: bytes) -> list[Hunk]:
 
 
 def _is_plainly_in(hunk: Hunk, stable: bytes) -> bool:
-    function = re.search(rb"\w+(?= ?\()", hunk.heading.encode())
+    function = _FUNCTION.search(hunk.heading.encode())
     found = [line in stable for line in map(bytes.strip, hunk.old[:_PLAIN_LINES]) if len(line) > 8]
     return bool(function and function[0] in stable) or 3 * sum(found) > 2 * len(found)
 
@@ -111,19 +114,29 @@ def _find_homes(
     hunks: Sequence[Hunk],
 ) -> dict[Hunk, str]:
     """The stable file for each of the hunks that has clearly one."""
-    sites = {
-        other: locate(hunks, split_lines(store.file(tree, other) or b"")) for other in candidates
-    }
+    texts = {other: store.file(tree, other) or b"" for other in candidates}
+    sites = {other: locate(hunks, split_lines(text)) for other, text in texts.items()}
     homes = {}
     for n, hunk in enumerate(hunks):
         ranked = sorted(((found[n].worth, other) for other, found in sites.items()), reverse=True)
-        if not ranked or (ranked[1:] and ranked[0][0] - ranked[1][0] < thresholds.MOVED_LEAD):
+        best = [other for worth, other in ranked if ranked[0][0] - worth < thresholds.MOVED_LEAD]
+        if len(best) > 1:
+            best = _with_its_names(hunk, {other: texts[other] for other in best})
+        if len(best) != 1:
             continue
-        site = sites[home := ranked[0][1]][n]
+        site = sites[home := best[0]][n]
         is_found = site.is_sure and site.worth >= thresholds.MOVED_SIMILARITY
         if is_found and not _is_a_twin(store, upstream_tree, home, hunk, site):
             homes[hunk] = home
     return homes
+
+
+def _with_its_names(hunk: Hunk, texts: Mapping[str, bytes]) -> list[str]:
+    """Of files that fit alike, those that lack no name of the added code which another has."""
+    added = (_NO_NAME.sub(b" ", line) for line in set(hunk.new).difference(hunk.old))
+    names = set(re.findall(rb"(?<![\w.>])[A-Za-z_]\w*", b"".join(added)))
+    known = {path: names.intersection(re.findall(rb"\w+", text)) for path, text in texts.items()}
+    return [path for path, own in known.items() if all(own >= each for each in known.values())]
 
 
 def _candidates(store: Store, tree: str, path: str, hunks: Sequence[Hunk]) -> list[str]:

@@ -26,6 +26,7 @@ from backporter_executor.resolve.code.writing import write
 from backporter_executor.resolve.rules import (
     any_order,
     braces,
+    copies,
     dependencies,
     drifted,
     neighbours,
@@ -151,6 +152,9 @@ class EditPlacer:
         omitted = {*absent, *self._unwanted, *braces.not_moved(pairing, self._new, moved)}
         kept = (n for n in edit.added if n not in omitted)
         units = [_added(pairing, self._new, n, sources.get(n), vocabulary) for n in kept]
+        files = self._old, self._new, self._stable
+        typed = [None if edit.removed else copies.retyped(*files, n) for n, _, _ in units]
+        units = [copy or unit for copy, unit in zip(typed, units, strict=True)]
         if not all(unit.words for unit in units) or self._is_left_in_a_string(
             units, vocabulary.names
         ):
@@ -163,6 +167,7 @@ class EditPlacer:
         applied = {
             (scopes.RULE, note): note,
             **dict.fromkeys(vocabulary.reasons(), True),
+            (copies.RULE, copies.MESSAGE): any(typed),
             (same_statement.RULE, same_statement.MESSAGE): len(unlike) > len(dropped),
             (drifted.RULE, drifted.MESSAGE): dropped,
             (drifted.RULE, drifted.OWN): place.own,

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from backporter_executor.base.sequences import cut, differences
+from backporter_executor.base.sequences import common_start, cut, differences
 from backporter_executor.resolve import thresholds
 from backporter_executor.resolve.code.pairing import Pairing
 from backporter_executor.syntax.language import Language
@@ -62,6 +62,17 @@ def find_renames(pairing: Pairing) -> Renames:
             renames[name] = other
     targets = list(renames.values())
     return {name: other for name, other in renames.items() if targets.count(other) == 1}
+
+
+def by_prefix(name: str, known: Renames) -> set[str]:
+    """What `name` would be if it had gained or lost the same prefix as a known one."""
+    found = set()
+    for theirs, ours in known.items():
+        shared = common_start(theirs[::-1], ours[::-1])
+        lost, gained = theirs[: len(theirs) - shared], ours[: len(ours) - shared]
+        if shared >= thresholds.SHORTEST_STEM and name.startswith(lost):
+            found.add(gained + name.removeprefix(lost))
+    return found
 
 
 def _stand_ins(pairing: Pairing) -> dict[str, list[str]]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from backporter_executor.base.sequences import Edit, cut, differences
 from backporter_executor.resolve.code.draft import Added, Word
+from backporter_executor.resolve.code.strings import merge_strings
 from backporter_executor.resolve.code.units import UnitFile
 from backporter_executor.resolve.code.wording import is_distinctive
 from backporter_executor.resolve.rules.scopes import SearchRange, may_be_a_twin
@@ -42,9 +43,12 @@ def carried(
             names = old.language.names_in(word.text for word in words)
             if any(old.source.mentions(x) and not stable.source.mentions(x) for x in names):
                 return None
-            if not (found := _counterpart(old, stable, before, removed)):
+            if found := _counterpart(old, stable, before, removed):
+                changes.append(_Change(*found, words))
+            elif change := _in_a_longer_string(old, stable, cut(before, removed), words):
+                changes.append(change)
+            else:
                 return None
-            changes.append(_Change(*found, words))
     if len({change.unit for change in changes}) != 1:
         return None
     if not is_distinctive([word for phrase in {c.phrase for c in changes} for word in phrase]):
@@ -75,6 +79,25 @@ def _counterpart(
                 start += removed.start - argument.start
                 return unit, range(start, start + len(removed)), phrase
     return None
+
+
+def _in_a_longer_string(
+    old: UnitFile, stable: UnitFile, removed: Sequence[str], added: Sequence[Word]
+) -> _Change | None:
+    """A string may be split at other places here, so that upstream's is a part of one."""
+    if not (len(removed) == len(added) == 1 and removed[0][0] == added[0].text[0] == '"'):
+        return None
+    text = removed[0][1:-1]
+    theirs, ours = (
+        [(j, n) for j, u in enumerate(code.units) for n, word in enumerate(u.words) if text in word]
+        for code in (old, stable)
+    )
+    if not len(theirs) == len(ours) == 1:
+        return None
+    unit, at = ours[0]
+    merged = merge_strings(removed[0], added[0].text, stable.units[unit].words[at])
+    words = [Word(merged, stable=stable.units[unit].tokens[at])]
+    return _Change(unit, range(at, at + 1), (text,), words) if merged else None
 
 
 def _next_argument(words: Words, argument: range) -> Sequence[str]:

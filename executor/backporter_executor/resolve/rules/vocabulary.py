@@ -9,6 +9,7 @@ stable file never uses.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from backporter_executor.base.sequences import Edit, cut
@@ -62,6 +63,7 @@ class Learner:
             wider = {p: i for p, i in file_phrases.items() if any(map(self._is_upstreams_own, p))}
             others = {a: b for a, b in file_names.items() if self._is_upstreams_own(a.lstrip("."))}
             names, phrases = {**others, **names}, {**phrases, **wider}
+        names = {**self._with_our_prefixes(units), **names}
         phrases = {p: idiom for p, idiom in phrases.items() if used.issuperset(_names_of(p))}
         # To swap the name of a call whose arguments differ too would pass the wrong ones.
         called = {_names_of(phrase)[0] for phrase in phrases}
@@ -73,6 +75,26 @@ class Learner:
             },
             [idiom for idiom in phrases.values() if idiom and self._is_usable(idiom, pairing)],
         )
+
+    def _with_our_prefixes(self, units: Sequence[Unit]) -> Renames:
+        """Functions that the stable file calls only by the prefix that it has for their kin."""
+        found = {}
+        for name in _called(units) - self._our_calls[0]:
+            stem = name.partition("_")[2] or name
+            kin = {each for each in self._our_calls[1] if each.endswith(stem)}
+            if kin and len(ours := kin & renames.by_prefix(name, self._file_names)) == 1:
+                found[name] = ours.pop()
+        return found
+
+    @cached_property
+    def _our_calls(self) -> tuple[set[str], set[str]]:
+        """The functions that the stable file calls, and those of them that upstream's does not."""
+        ours = _called(self._stable.units)
+        return ours, ours - _called(self._new.units)
+
+    @property
+    def _file_names(self) -> Renames:
+        return self._learn(self._whole_file)[0]
 
     def _learn(self, pairing: Pairing) -> tuple[Renames, Idioms]:
         if pairing not in self._learned:
@@ -98,6 +120,11 @@ class Learner:
     def _whole_file(self) -> Pairing:
         theirs, ours = range(len(self._old.units)), range(len(self._stable.units))
         return Pairing(self._old, self._stable, theirs, ours, [e.removed for e in self._edits])
+
+
+def _called(units: Sequence[Unit]) -> set[str]:
+    pairs = (pair for unit in units for pair in pairwise(renames.with_roles(unit.words)))
+    return {name for name, after in pairs if after == "(" and name.isidentifier()}
 
 
 def _members(name: str, units: Sequence[Unit]) -> set[str]:
