@@ -3,7 +3,7 @@ BIN := .venv/bin
 RELEASE := abce5235
 RELEASED := .venv/release-$(RELEASE)
 
-.PHONY: demo test lint stubs test-live bench bench-release score
+.PHONY: demo test lint stubs test-live bench bench-release bench-corpus score
 
 demo: .venv/.runtime
 	$(BIN)/backporter demo
@@ -33,6 +33,10 @@ bench: .venv/.dev .venv/peer/bin/cve-agent $(RELEASED)
 bench-release: .venv/.dev $(RELEASED)
 	$(BIN)/python -m compileall -q proto executor orchestrator
 	$(BIN)/python tests/bench/speed.py --release $(RELEASED)
+
+bench-corpus: .venv/.dev $(RELEASED)
+	$(BIN)/python -m compileall -q proto executor orchestrator
+	$(BIN)/python tests/bench/speed.py --release $(RELEASED) --mirrors $(or $(MIRRORS),$(error give MIRRORS=DIR))
 
 score: .venv/.runtime
 	$(BIN)/python tests/bench/score.py --mirrors $(or $(MIRRORS),$(error give MIRRORS=DIR)) $(SCORE)

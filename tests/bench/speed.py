@@ -5,7 +5,8 @@ peer, the fix conflicts in one region. Our time runs from OpenJob to published, 
 sandbox on. The peer's is its preflight, open and backport steps. Beside the release, the time is
 that of a whole `backporter run` on a small tree. The first round only warms caches.
 
-`make bench` runs both comparisons, and `make bench-release` the second alone.
+`make bench` runs both comparisons, and `make bench-release` the second alone. `make bench-corpus`
+times whole runs of corpus cases beside the release.
 """
 
 import argparse
@@ -23,6 +24,8 @@ from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from cases import all_cases
 
 from backporter_api import Executor
 from backporter_api.v1 import executor_pb2 as pb
@@ -65,18 +68,24 @@ def peak_mb(pid):
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def timed_process(command, env):
+def timed_process(command, env, ok=(0,)):
     """Its seconds, its tree's CPU seconds, and the peak of its largest process, or ours if more."""
     start = time.perf_counter()
     process = subprocess.Popen(
         command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in ok:
         sys.exit(f"{command} failed")
     seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     return {"seconds": seconds, "cpu_seconds": cpu_seconds, "peak_mb": usage.ru_maxrss / 1024}
+
+
+def timed_run(source, words, env, ok=(0,)):
+    """A whole run. Every version's `source` runs on the same installed libraries."""
+    path = os.pathsep.join(str(source / name) for name in PACKAGE_FOLDERS)
+    return timed_process([BIN / "backporter", "run", *words], env | {"PYTHONPATH": path}, ok)
 
 
 class Tree:
@@ -88,10 +97,8 @@ class Tree:
         self.env = GIT_ENV | {"PATH": f"{scratch}:/usr/bin:/bin", "HOME": str(scratch / "home")}
 
     def run(self, *more, source=ROOT):
-        """A whole run. Every version's `source` runs on the same installed libraries."""
-        words = ["run", "--repo", self.repo.path, "--fix", self.fix, "--build", "echo built"]
-        path = os.pathsep.join(str(source / name) for name in PACKAGE_FOLDERS)
-        return timed_process([BIN / "backporter", *words, *more], self.env | {"PYTHONPATH": path})
+        words = ["--repo", self.repo.path, "--fix", self.fix, "--build", "echo built", *more]
+        return timed_run(source, words, self.env)
 
     def run_with_model(self, source=ROOT):
         with ModelServer([call("resolve_conflicts", **RESOLVE), call("finish", **DONE)]) as model:
@@ -215,6 +222,21 @@ def compare_with_release(release, rounds):
             report(case, interleave(plays, 3 * rounds), "release")
 
 
+def compare_on_corpus(release, cases):
+    """Each case is run once by each version. They take turns to go first, which costs more."""
+    versions, samples = [("ours", ROOT), ("release", release)], defaultdict(list)
+    with tempfile.TemporaryDirectory(prefix="bench-") as home:
+        for case in cases:
+            case.build()
+            words = ["--repo", case.source.path, "--onto", "stable", "--fix", case.fix]
+            words += ["--no-build", "--dry-run"]
+            versions.reverse()
+            for name, source in versions:  # a run that stops for a person exits with 1
+                samples[name].append(timed_run(source, words, GIT_ENV | {"HOME": home}, ok=(0, 1)))
+    figures = {name: summary(found) for name, found in samples.items()}
+    report(f"whole run, {len(cases)} corpus cases", figures, "release")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, help="compare with the peer in this environment")
@@ -225,10 +247,16 @@ def main():
     parser.add_argument(
         "--rounds", type=int, default=7, help="for trees of 10,001 to 100,000 files"
     )
+    parser.add_argument("--mirrors", type=Path, help="beside the release, run corpus cases instead")
+    parser.add_argument("--folder", type=Path, default=Path(".score"), help="keeps their bases")
+    parser.add_argument("--every", type=int, default=15, metavar="N", help="every Nth case")
     args = parser.parse_args()
     if not (args.peer or args.release):
         parser.error("give --peer, --release or both")
-    if args.release:
+    if args.release and args.mirrors:
+        cases = list(all_cases(args.mirrors.resolve(), args.folder.resolve() / "bases"))
+        compare_on_corpus(args.release.absolute(), cases[:: args.every])
+    elif args.release:
         compare_with_release(args.release.absolute(), args.rounds)
     if args.peer:
         compare_with_peer(args.peer.absolute() / "bin", args.files, args.rounds)
