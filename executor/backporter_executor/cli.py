@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # finding them reads every package
-    gc.set_threshold(50_000)  # a job makes many tokens and statements, and needs them to its end
+    gc.set_threshold(500_000)  # a job makes many statements, and needs them to its end
     atexit.register(gc.freeze)  # or the exit would look through them all
     try:
         args = build_parser().parse_args(argv)
