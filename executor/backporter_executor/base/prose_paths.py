@@ -1,7 +1,7 @@
 """Which paths are those of docs and changelogs. In doubt a file is neither."""
 
 import re
-from pathlib import PurePosixPath
+from posixpath import basename
 from typing import Literal
 
 _PROSE = r"(\.(md|markdown|rst|txt|adoc))?(\.in)?"
@@ -37,17 +37,17 @@ _BARE_BUILD_NAME = re.compile(r"(gnu)?makefile|configure|kconfig|build|sconscrip
 
 def is_prose_by_title(path: str) -> bool:
     """Whether its name says what it is, as README does, so that no use makes it anything else."""
-    name = PurePosixPath(path).name
+    name = basename(path)
     return bool(_DOCS_NAME.fullmatch(name.lower())) or prose_kind(path) == "changelog"
 
 
 def prose_kind(path: str) -> Literal["docs", "changelog"] | None:
-    lower = path.lower()
-    name = PurePosixPath(lower).name
+    lower, title = path.lower(), basename(path)
+    name = title.lower()
     if _ONLY_LOOKS_LIKE_DOCS.search(lower) and not _DOCS_FOLDER.match(lower):
         return None
     # A program may be called `history` or `news`; a changelog has a capital letter or a suffix.
-    may_be_prose = "." in name or not PurePosixPath(path).name.islower() or name == "changelog"
+    may_be_prose = "." in name or not title.islower() or name == "changelog"
     if may_be_prose and _CHANGELOG_NAME.fullmatch(name):
         return "changelog"
     is_text = bool(_TEXT_SUFFIX.fullmatch(name)) and not _BUILD_TEXT.fullmatch(name)
@@ -57,7 +57,7 @@ def prose_kind(path: str) -> Literal["docs", "changelog"] | None:
         return "changelog"
     if is_docs or _HOUSEKEEPING.fullmatch(name) or (may_be_prose and _DOCS_NAME.fullmatch(name)):
         return "docs"
-    if _DOCS_TITLE.fullmatch(PurePosixPath(path).name):
+    if _DOCS_TITLE.fullmatch(title):
         return "docs"
     is_bare_text = "." not in name and not _BARE_BUILD_NAME.fullmatch(name)
     return "docs" if _DOCS_FOLDER.search(lower) and (is_text or is_bare_text) else None

@@ -46,14 +46,16 @@ def _unique_pairs(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Pair]:
     """The longest rising run of the elements that each side has once."""
     count_a, count_b = Counter(a), Counter(b)
     in_b = {each: j for j, each in enumerate(b) if count_b[each] == count_a[each] == 1}
+    unique = [(i, j) for i, j in enumerate(map(in_b.get, a)) if j is not None]
+    if [j for _, j in unique] == [*in_b.values()]:  # nothing has moved, as is usual
+        return unique
     ends: list[int] = []
     lasts: list[Pair] = []
     previous: dict[Pair, Pair | None] = {}
-    for i, each in enumerate(a):
-        if (j := in_b.get(each)) is not None:
-            length = bisect_left(ends, j)
-            previous[i, j] = lasts[length - 1] if length else None
-            ends[length : length + 1], lasts[length : length + 1] = [j], [(i, j)]
+    for i, j in unique:
+        length = bisect_left(ends, j)
+        previous[i, j] = lasts[length - 1] if length else None
+        ends[length : length + 1], lasts[length : length + 1] = [j], [(i, j)]
     run, pair = [], lasts[-1] if lasts else None
     while pair:
         run.append(pair)

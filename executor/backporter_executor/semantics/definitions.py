@@ -78,8 +78,10 @@ class Tree:
             if not _USE.search(lead) or FUNCTION_AS_VALUE.match(data, use.end()):
                 text = data[start : use.end() + DEFINITION_BYTES]
                 end = _END_OF_MACRO if b"#" in lead else _END_OF_HEAD
-                found.append(text if b";" in lead else b"".join(end.split(text)[0].split()))
-        return found + _CONSTRUCTOR.findall(data) if found and word[:1].isupper() else found
+                found.append(text if b";" in lead else b"".join(end.split(text, 1)[0].split()))
+        if found and word[:1].isupper() and any(each.encode() in data for each in _CONSTRUCTORS):
+            found += _CONSTRUCTOR.findall(data)
+        return found
 
     def content(self, path: str) -> bytes:
         return self._changed[path].data if path in self._changed else self.neighbours.content(path)

@@ -20,7 +20,7 @@ from backporter_executor.semantics.effects import Effect, bare_call, effects_in,
 from backporter_executor.semantics.outcomes import constant_returned
 from backporter_executor.semantics.phrases import Assignment, Call, assignment_in, paths_in
 from backporter_executor.semantics.sections import SectionStatement
-from backporter_executor.syntax.model import Words
+from backporter_executor.syntax.model import Declaration, Words
 
 _INLINE_CONDITIONS = frozenset({"if", "unless"})  # as in Ruby's `return if done`
 _CLOSURES = frozenset({"function", "func", "=>"})
@@ -34,6 +34,7 @@ _LEAVING_A_BLOCK = ("break", "continue", "next")
 class Body:
     def __init__(self, items: Sequence[SectionStatement]) -> None:
         self.items = items
+        self._declarations: dict[str, list[tuple[int, Declaration]]] = {}
 
     @cached_property
     def paths(self) -> list[set[str]]:
@@ -66,10 +67,9 @@ class Body:
     def declaration(self, index: int, name: str) -> int | None:
         """The statement that declares the local or parameter `name` for this one."""
         anywhere = None
-        for other in reversed(self._mentions.get(name, ())):
+        for other, found in reversed(self._declarations_of(name)):
             item = self.items[other]
-            found = item.language.declared(item).get(name)
-            if not found or (not item.depth and found.kind != "parameter"):
+            if not item.depth and found.kind != "parameter":
                 continue
             is_in_head = other <= index and (not item.depth or index in self.block(other))
             if found.reach == "function" and index in self.function_around(other):
@@ -223,6 +223,17 @@ class Body:
         item = self.items[head]
         is_closure = item.kind != "case" and bool(_CLOSURES.intersection(item.words))
         return item.is_body_mark or item.kind == "function" or is_closure
+
+    def _declarations_of(self, name: str) -> list[tuple[int, Declaration]]:
+        """Kept, or each use of a name would look at all the others."""
+        if name not in self._declarations:
+            users = ((index, self.items[index]) for index in self._mentions.get(name, ()))
+            self._declarations[name] = [
+                (index, found)
+                for index, item in users
+                if (found := item.language.declared(item).get(name))
+            ]
+        return self._declarations[name]
 
     @cached_property
     def _mentions(self) -> dict[str, list[int]]:

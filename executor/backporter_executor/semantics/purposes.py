@@ -37,6 +37,8 @@ _NOT_SHIPPED = re.compile(r"test|spec\b|check|bench|fuzz|noinst|extra_dist|clean
 _TOOLING = re.compile(
     r"(^|[/_.-])(test(s|ing|utils?)?|specs?|bench\w*|examples?|scripts?|docs?|setup|config)[/_.-]"
 )
+# Much of a large tree, and never the product's source: Git need not unpack it.
+_UNSEARCHED = (":!*.po", *(f":!{at}{name}/*" for at in ("", "*/") for name in ("test", "tests")))
 _IMPORT = re.compile(r"\s*(#\s*include|import|from|use)\b|[^#/*]*\b(require|import|include)\w*\b")
 _EMBEDDED = re.compile(r"""["'`]([\w./-]+)["'`]|^//go:embed +(\S+)""")
 _COMMENT = re.compile(r"\s*(//(?!go:)|/?\*|#(?!\s*include))")
@@ -91,7 +93,8 @@ def _build_targets(store: Store, tree: str, path: str) -> Iterator[str]:
 def _used_by_product(store: Store, tree: str, paths: Collection[str]) -> set[str]:
     """Those of `paths` that the product's own source imports, embeds or opens."""
     paths = [path for path in paths if not is_prose_by_title(path)]
-    hits, _ = grep(store, tree, sorted(filter(None, map(_stem, paths))), whole_words=True)
+    stems = sorted(filter(None, map(_stem, paths)))
+    hits, _ = grep(store, tree, stems, globs=_UNSEARCHED, whole_words=True)
     users = [hit for hit in hits if _is_product_source(hit.path) and not _COMMENT.match(hit.text)]
     return {path for path in paths if any(_refers_to(hit, path) for hit in users)}
 

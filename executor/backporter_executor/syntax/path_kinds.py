@@ -9,7 +9,7 @@ the docs is only a remark. A path can mislead: `semantics.purposes` asks the tre
 
 import re
 from functools import lru_cache
-from pathlib import PurePosixPath
+from posixpath import basename
 from typing import Literal
 
 from backporter_executor.base.prose_paths import prose_kind
@@ -44,7 +44,7 @@ _TRANSLATION = re.compile(r"\.(pot?|g?mo|xliff?|xlf)$|_[a-z]{2}(_[A-Z]{2})?\.pro
 @lru_cache(maxsize=4096)
 def kind_of(path: str) -> PathKind:
     lower = path.lower()
-    return "test" if _is_test(lower, PurePosixPath(lower).name) else prose_kind(path) or "code"
+    return "test" if _is_test(lower, basename(lower)) else prose_kind(path) or "code"
 
 
 def data_kind(path: str) -> DataKind | None:

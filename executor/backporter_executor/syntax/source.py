@@ -71,7 +71,7 @@ class Source:
 
     def without_tests(self) -> "Source":
         """With spaces in place of its inline tests, so that all else keeps its line."""
-        if not self.reading.inline_tests:
+        if not (self.language.has_inline_tests and self.reading.inline_tests):
             return self
         data = bytearray(self.data)
         for test in self.reading.inline_tests:
@@ -103,7 +103,8 @@ class Source:
         Once excerpts have cost half as much as a full parse, or that parse has been made anyway,
         the whole file is given instead.
         """
-        if not self.language.can_be_cut:
+        is_parsed = "outline" in vars(self.reading)
+        if not self.language.can_be_cut or (is_parsed and not self._excerpts):
             return self
         bounds = [*self._cuts, len(self.data)]
         places, text = list(offsets), self.reading.file.text
@@ -115,7 +116,7 @@ class Source:
         )
         if spans not in self._excerpts:
             self._excerpted_bytes += sum(end - start for start, end in spans)
-            if "outline" in vars(self.reading) or 2 * self._excerpted_bytes > len(self.data):
+            if is_parsed or 2 * self._excerpted_bytes > len(self.data):
                 return self
         return self._excerpt(spans)
 
