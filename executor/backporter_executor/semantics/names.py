@@ -6,8 +6,10 @@ For example:
     the stable tree has no MAX_NAME:    NameProblem("MAX_NAME", line, "is not declared ...")
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from weakref import WeakKeyDictionary
 
+from backporter_executor.git.store import Store
 from backporter_executor.semantics.c.calls import misfit_calls
 from backporter_executor.semantics.c.headers import lacking_headers
 from backporter_executor.semantics.c.names import lacking_in_c
@@ -34,10 +36,23 @@ _CHECKS: Mapping[Language, tuple[_Check, ...]] = {
     CPP: (lacking_in_c, lacking_locals, lacking_headers, removed_but_used),
     PYTHON: (lacking_in_python, *_ANY_LANGUAGE, lacking_definitions),
 }
+_answers: WeakKeyDictionary[Store, dict[Hashable, list[NameProblem]]] = WeakKeyDictionary()
 
 
 def lacking_names(lookup: Lookup, stable: StableVersions) -> list[NameProblem]:
-    """Each name once, at its first use."""
+    """Each name once, at its first use. The judge asks what the merge has just asked."""
+    files = frozenset(
+        (each.path, len(each.after.tokens), *(upstream.change for upstream in each.upstreams))
+        for each in lookup.stables
+    )
+    question = lookup.before_tree, lookup.after_tree, lookup.upstream_tree, files, stable.path
+    answers = _answers.setdefault(lookup.store, {})
+    if question not in answers:
+        answers[question] = _lacking_names(lookup, stable)
+    return list(answers[question])
+
+
+def _lacking_names(lookup: Lookup, stable: StableVersions) -> list[NameProblem]:
     first: dict[str, NameProblem] = {}
     language = stable.after.language
     usual = () if language.blocks == "none" else (*_ANY_LANGUAGE, lacking_definitions)
