@@ -231,15 +231,15 @@ def test_an_import_goes_to_its_sorted_place_in_its_own_group(commit):
 
 
 @pytest.mark.parametrize(
-    ("upstream_too", "package"), [("", "time"), ("import org.shop.time.Clock;\n", "util")]
+    ("upstreams_user", "package"), [("", "time"), ("B.java", "util"), ("vendor/B.java", "time")]
 )
-def test_a_class_is_imported_from_the_package_that_it_had(commit, upstream_too, package):
+def test_a_class_is_imported_from_the_package_that_it_had(commit, upstreams_user, package):
     def file(imports, call):
         body = f"class A {{\n  void run() {{\n    {call}\n  }}\n}}\n"
         return f"import org.shop.Cart;\n{imports}\n{body}"
 
     moved, older = "import org.shop.util.Clock;\n", "import org.shop.time.Clock;\n"
-    base = {"A.java": file("", "go(1);"), "B.java": upstream_too}
+    base = {"A.java": file("", "go(1);")} | ({upstreams_user: older} if upstreams_user else {})
     stable = {"A.java": file("import org.shop.Zone;\n", "go(1);"), "B.java": older}
     carried = commit(base, {"A.java": file(moved, "go(Clock.now());")}, stable)
     assert f"import org.shop.{package}.Clock;".encode() in commit.read(carried, "A.java")

@@ -56,7 +56,9 @@ def _home(store: Store, trees: Sequence[str], path: str, theirs: str, ending: st
 
     def spellings(tree: str) -> set[str]:
         hits, is_cut = grep(store, tree, [ending], globs=same_language)
-        found = (each[0] for hit in hits for each in _PATH.finditer(hit.text))
+        # A vendored module may import another version of this very project.
+        own = (hit for hit in hits if "vendor" not in hit.path.split("/"))
+        found = (each[0] for hit in own for each in _PATH.finditer(hit.text))
         spelled = {each for each in found if each.endswith(ending)}
         return {theirs} if is_cut else spelled or _by_package(store, tree, path, ending)
 
