@@ -112,3 +112,22 @@ def test_a_file_that_is_reopened_for_a_name_keeps_no_wording_of_the_rules(commit
     carried = commit({"x.java": OLD} | helper, {"x.java": changed(OLD, *fix)}, {"x.java": stable})
     assert "Limits" in carried.conflicts[0].reason
     assert stable_sides(commit, carried) == stable
+
+
+def test_the_regions_of_two_files_that_are_one_here_do_not_nest(commit):
+    def steps(name, limit=1):
+        lines = [f"{name}_step_{n}(job, {n});" for n in range(8)]
+        return [*lines[:4], f"job->limit = {limit};", *lines[4:]]
+
+    def function(name, *lines):
+        return f"int {name}(Job *job)\n{{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+
+    def load(*last):
+        return function("load", *steps("load"), *last, "return finish(job, DONE);")
+
+    old = {"load.c": load(), "save.c": function("save", *steps("save"))}
+    new = {"load.c": load("check(job->limit);"), "save.c": function("save", *steps("save", 2))}
+    carried = commit(old, new, {"load.c": load(*steps("save", 9))})
+    added = b"".join(line for each in commit.regions(carried, "load.c") for line in each.theirs)
+    assert b"check(job->limit);" in added and b"job->limit = 2;" in added
+    assert stable_sides(commit, carried, "load.c") == load(*steps("save", 9))

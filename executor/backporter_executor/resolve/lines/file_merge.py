@@ -18,6 +18,7 @@ from backporter_executor.git.objects import Entry
 from backporter_executor.git.store import Store
 from backporter_executor.resolve.files.tasks import FileTask, UnplacedHunk
 from backporter_executor.resolve.hunks.splice import in_form
+from backporter_executor.resolve.lines.earlier_regions import folded, unfolded
 from backporter_executor.resolve.lines.markers import Sides, safe_marker_size
 from backporter_executor.resolve.lines.merge import Piece, Versions, merge, regions_of, spelled_out
 from backporter_executor.resolve.lines.saved_form import SavedForm, three_way
@@ -97,11 +98,14 @@ def _merge_content(
     if any(map(is_binary, contents)):
         return unmerged(task, "unmergeable")
     versions, form = _in_stable_form(*map(TextFile.parse, contents))
-    text = PartialMerge(merge(store, versions), task.strays)
-    # Code that merges cleanly may still need other imports.
-    if settler and task.old and (text.has_conflicts or kind_of(task.change.path) == "code"):
+    stable, earlier = folded(versions.stable, marker_size) if marker_size else (versions.stable, {})
+    text = PartialMerge(merge(store, replace(versions, stable=stable)), task.strays)
+    # Code that merges cleanly may still need other imports. With regions, it cannot be parsed.
+    has_work = text.has_conflicts or kind_of(task.change.path) == "code"
+    if settler and task.old and has_work and not earlier:
         text = settler(versions, text)
     pieces = _with_strays(text.pieces, text.strays, form)
+    pieces = list(unfolded(pieces, earlier)) if earlier else pieces
     size = marker_size or marker_size_for(pieces)
     entry = Entry(mode, store.write_blob(form.write(pieces, size)))
     conflict = conflict_of(task, "content" if task.old else "both_added")
