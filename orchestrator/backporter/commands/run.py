@@ -5,6 +5,8 @@ model are imported only when asked for: they need pydantic, and a plain run must
 """
 
 import argparse
+import contextlib
+import threading
 from importlib import import_module
 
 from backporter.base.console import Console
@@ -57,7 +59,13 @@ def _run_given_fix(args: argparse.Namespace, policy: Policy) -> int:
         Out.claim(args.out, label) as out,
         Connection(target, out.path, args.started) as connection,
     ):
-        if policy.model:  # or its HTTP client would load later, with the executor idle
-            import_module("backporter.agent.loop")
+        if policy.model:
+            threading.Thread(target=_load_model_loop).start()
         result = run_job(connection, JobSpec.from_args(args, target.repo), policy, out, Console())
     return present(result, as_json=args.json)
+
+
+def _load_model_loop() -> None:
+    """With its HTTP client, that takes about as long as the executor does to start and to merge."""
+    with contextlib.suppress(Exception):  # a run that needs it imports it again, and reports that
+        import_module("backporter.agent.loop")
