@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -56,9 +57,14 @@ class Advisory:
         self.problems = list(dict.fromkeys([*self.problems, *other.problems]))
 
 
+def bare(value: str) -> str:
+    """An id, a link or a keyword that may have been copied out of a sentence, or typed wide."""
+    return unicodedata.normalize("NFKC", value).strip().rstrip(".,;)\N{IDEOGRAPHIC FULL STOP}")
+
+
 def leads_at(url: str, source: str, kind: LeadKind, package: str = "") -> list[Lead]:
     """The lead that a link gives, if it is to a commit, a pull request or an issue."""
-    url = url.strip().rstrip(".,;)")  # some were copied out of a sentence
+    url = bare(url)
     if numbered := _NUMBERED.fullmatch(url):
         # Whatever closed an issue may be the fix, but only the issue itself is vouched for.
         kind = "link" if numbered["page"] == "issues" and kind == "fix" else kind
@@ -71,7 +77,7 @@ def leads_at(url: str, source: str, kind: LeadKind, package: str = "") -> list[L
 
 def leads_to(commit: str, source: str, kind: LeadKind, repository: str = "") -> list[Lead]:
     """The lead that an id gives, if it is one. Ranges also begin at "0" and end at versions."""
-    if not COMMIT_ID.fullmatch(commit := commit.strip().lower()) or not commit.strip("0"):
+    if not COMMIT_ID.fullmatch(commit := bare(commit).lower()) or not commit.strip("0"):
         return []
     # Other sites have other forms of address, and a wrong one would go into the patch.
     is_forge = re.match(r"https://(github\.com|codeberg\.org|gitlab\.[^/]+)/", repository)

@@ -3,13 +3,16 @@
 import codecs
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from backporter.base.errors import UsageError
+from backporter.fixes.advisory import bare
 
 MAX_RECORD_BYTES = 16 << 20
+
+Bare = Annotated[str, AfterValidator(bare)]  # a value that is no prose
 
 
 class Record(BaseModel):

@@ -62,6 +62,34 @@ def test_a_cve_record(tmp_path):
     assert read("cvelist", tmp_path, "CVE-2099-12345") == Advisory(["CVE-2099-12345"])
 
 
+def wide(text):
+    return "".join(chr(ord(each) + 0xFEE0) for each in text)
+
+
+@pytest.mark.parametrize("typed", [str, "{}.".format, "{}。".format, " {}; ".format, wide])
+def test_a_value_may_come_out_of_a_sentence_or_be_typed_wide(tmp_path, typed):
+    repo, link = typed(FORGE), typed(f"{FORGE}/commit/{C}")
+    span = {"type": typed("GIT"), "repo": repo, "events": [{"fixed": typed(B)}]}
+    osv = {"id": typed(GHSA), "aliases": [typed(CVE)], "affected": [{"ranges": [span]}]}
+    osv["references"] = [{"type": typed("FIX"), "url": link}]
+    versions = {"lessThan": typed(B), "status": typed("affected"), "versionType": typed("git")}
+    product = {"repo": repo, "versions": [versions]}
+    files = {
+        "osv/a.json": json.dumps(osv, ensure_ascii=False),
+        f"cves/2099/0xxx/{CVE}.json": cve_record(
+            {"url": link, "tags": [typed("patch")]}, affected=[product]
+        ),
+        "data/CVE/list": f"{CVE}\n\tNOTE: Fixed by: {link}\n",
+        f"active/{CVE}": f"Patches_tiny:\n upstream: {link}\n break-fix: - {typed(A)}\n",
+    }
+    write(tmp_path, files)
+    for found in (read("osv", tmp_path / "osv"), read("cvelist", tmp_path)):
+        assert leads(found) == [("range_end", B), ("fix", C)]
+        assert found.repositories == [FORGE]
+    assert leads(read("debian", tmp_path)) == [("fix", C)]
+    assert leads(read("ubuntu", tmp_path)) == [("fix", C), ("fix", A)]
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_debian_s_notes(tmp_path, newline):
     text = f"""\

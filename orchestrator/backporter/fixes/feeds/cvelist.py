@@ -5,7 +5,7 @@ from pathlib import Path
 
 from backporter.base.errors import UsageError
 from backporter.fixes.advisory import Advisory, Lead, leads_at, leads_to
-from backporter.fixes.records import Record, parse_json, read_text
+from backporter.fixes.records import Bare, Record, parse_json, read_text
 from backporter_api.ids import is_cve
 
 SOURCE = "cvelist"
@@ -13,25 +13,25 @@ SOURCE = "cvelist"
 
 class _Change(Record):
     at: str = ""
-    status: str = ""
+    status: Bare = ""
 
 
 class _Versions(Record):
     version: str = ""
-    status: str = ""
-    versiontype: str = ""
+    status: Bare = ""
+    versiontype: Bare = ""
     lessthan: str = ""
     changes: tuple[_Change, ...] = ()
 
 
 class _Product(Record):
-    repo: str = ""
+    repo: Bare = ""
     versions: tuple[_Versions, ...] = ()
 
 
 class _Reference(Record):
     url: str = ""
-    tags: tuple[str, ...] = ()
+    tags: tuple[Bare, ...] = ()
 
 
 class _Description(Record):

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from backporter.base.errors import UsageError
-from backporter.fixes.advisory import Advisory, Lead, LeadKind, leads_at, leads_to
-from backporter.fixes.records import Record, parse_json, read_text
+from backporter.fixes.advisory import Advisory, Lead, LeadKind, bare, leads_at, leads_to
+from backporter.fixes.records import Bare, Record, parse_json, read_text
 from backporter_api.ids import advisory_id, ids_in
 
 SOURCE = "osv"
@@ -25,8 +25,8 @@ class _Event(Record):
 
 
 class _Range(Record):
-    type: str = ""
-    repo: str = ""
+    type: Bare = ""
+    repo: Bare = ""
     events: tuple[_Event, ...] = ()
 
 
@@ -35,14 +35,14 @@ class _Affected(Record):
 
 
 class _Reference(Record):
-    type: str = ""
+    type: Bare = ""
     url: str = ""
 
 
 class OsvRecord(Record):
-    id: str
-    aliases: tuple[str, ...] = ()
-    upstream: tuple[str, ...] = ()  # in a distribution's record: the flaws that it is about
+    id: Bare
+    aliases: tuple[Bare, ...] = ()
+    upstream: tuple[Bare, ...] = ()  # in a distribution's record: the flaws that it is about
     withdrawn: str = ""
     summary: str = ""
     details: str = ""
@@ -104,7 +104,7 @@ class OsvFolder:
             except UsageError as problem:
                 text = ""
                 self._unreadable.append(str(problem))
-            for name in ids_in(f"{path.stem} {text}"):
+            for name in ids_in(bare(f"{path.stem} {text}")):
                 files[name].append(path)
         return files
 

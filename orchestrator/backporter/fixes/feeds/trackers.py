@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from backporter.base.errors import UsageError
-from backporter.fixes.advisory import WEB_ADDRESS, Advisory, Lead, LeadKind, leads_at, leads_to
+from backporter.fixes.advisory import (
+    WEB_ADDRESS,
+    Advisory,
+    Lead,
+    LeadKind,
+    bare,
+    leads_at,
+    leads_to,
+)
 from backporter.fixes.records import read_text
 from backporter_api.ids import is_cve
 
@@ -20,11 +28,11 @@ _NOTES: dict[str, LeadKind] = {
 }
 
 
-def _leads_in_note(note: str, source: str, bare: LeadKind) -> Iterator[Lead]:
-    """`bare` is what a link is taken for when no word comes before it."""
+def _leads_in_note(note: str, source: str, unworded: LeadKind) -> Iterator[Lead]:
+    """`unworded` is what a link is taken for when no word comes before it."""
     words = WEB_ADDRESS.split(note)[0].strip().lower()
     named = (kind for pattern, kind in _NOTES.items() if re.search(pattern, words))
-    kind = next(named, "link" if words else bare)
+    kind = next(named, "link" if words else unworded)
     for url in WEB_ADDRESS.findall(note):
         for lead in leads_at(url, source, kind):
             # Trackers list a flaw's report and its discussion as bare links too.
@@ -43,7 +51,7 @@ class DebianTracker:
             raise UsageError(f"{path} lists no CVE: check the clone out again")
 
     def about(self, name: str) -> Advisory:
-        notes = re.findall(r"(?im)^\s+NOTE:(.*)", self._entries.get(name, ""))
+        notes = map(bare, re.findall(r"(?im)^\s+NOTE:(.*)", self._entries.get(name, "")))
         return Advisory(leads=[x for note in notes for x in _leads_in_note(note, "debian", "fix")])
 
 
@@ -65,7 +73,7 @@ class UbuntuTracker:
                 if title.lower() == "description":
                     found.description = " ".join(value.split())
                 for line in value.splitlines():
-                    found.leads += _ubuntu_leads(title.lower(), line.strip())
+                    found.leads += _ubuntu_leads(title.lower(), bare(line))
         return found
 
 
