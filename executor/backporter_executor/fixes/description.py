@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from backporter_api.limits import FIX_URL
 from backporter_api.origins import origin_lines, origins_of
+from backporter_api.text import printable
 from backporter_executor.fixes.mail import Mail
 from backporter_executor.fixes.model import Fix
 
@@ -25,6 +26,7 @@ _SUBJECT_TAGS = re.compile(r"^(?:\[(?=[^\]]*\b(?:PATCH|RFC))[^\]]*\] *)+", re.IG
 
 def describe(prose: str, mail: Mail | None) -> Fix:
     """A fix that still lacks its diff. Of a mail, `prose` is the body."""
+    prose = printable(prose)  # a message may be pasted from a terminal, with its colours
     text = _MESSAGE_END.split(prose, maxsplit=1)[0]
     claimed = _CLAIMED_ID.match(mail.head if mail else text)
     if mail:
@@ -97,16 +99,16 @@ def _take_field(text: str, names: str) -> tuple[str, str]:
 
 
 def _paragraphs(*parts: str) -> str:
-    text = "\n\n".join(part.strip("\n").rstrip() for part in parts if part.strip())
-    return text.replace("\0", "") + "\n" if text else ""
+    text = "\n\n".join(part.strip("\n").rstrip() for part in map(printable, parts) if part.strip())
+    return f"{text}\n" if text else ""
 
 
 def _author(sender: str, date: str) -> str:
-    name, has_address, rest = sender.partition("<")
+    name, has_address, rest = printable(sender).partition("<")
     name, address = email.utils.unquote(name.strip()), rest.partition(">")[0]
     if not has_address and "@" in name:
         name, address = email.utils.parseaddr(name[:200])
-    name, address = (" ".join(re.sub(r"[<>\0]", "", part).split()) for part in (name, address))
+    name, address = (" ".join(re.sub(r"[<>]", "", part).split()) for part in (name, address))
     return f"{name or address} <{address}> {_git_date(date)}" if name or address else ""
 
 

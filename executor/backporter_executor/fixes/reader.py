@@ -10,7 +10,7 @@ from posixpath import basename
 from msgspec import Struct
 
 from backporter_executor.base.findings import Finding
-from backporter_executor.base.textfile import decode_text
+from backporter_executor.base.textfile import decode_text, split_lines
 from backporter_executor.fixes import context, git_headers, unified
 from backporter_executor.fixes.diff import (
     FileDiff,
@@ -27,6 +27,7 @@ from backporter_executor.fixes.diff_paths import (
     git_names,
     settle_paths,
 )
+from backporter_executor.fixes.folder_notes import folder_notes
 from backporter_executor.fixes.lines import Lines
 from backporter_executor.git.objects import SYMLINK
 
@@ -80,6 +81,7 @@ class _Reader:
         self._named: list[NamedDiff] = []
         self._bare_headers: list[str] = []  # the files that they name
         self._doubts: list[Finding] = []
+        self._notes = folder_notes(data)
         self._prose_end: int | None = None
         self._follows_hunk = False  # with nothing between but lines that could be context
         # An indented diff above one that is not is a quotation, or Git's --interdiff.
@@ -105,6 +107,7 @@ class _Reader:
             if diff.new_mode == SYMLINK:
                 raise bad_patch(f"a patch file may not create a symbolic link: {diff.new_path}")
         prose = lines.before(lines.position if self._prose_end is None else self._prose_end)
+        prose = b"".join(line for line in split_lines(prose) if not self._is_note(line))
         return Reading(prose, diffs, self._doubts)
 
     def _read_diff(self) -> bool:
@@ -190,9 +193,14 @@ class _Reader:
         is_stray = is_below_diff and unified.CHANGED_LINE.match(line)
         if is_stray and (self._follows_hunk or not _LIST_ITEM.match(line)):
             self._doubts.append(not_applied(f"a line outside any hunk: {decode_text(line)}"))
+        elif self._is_note(line):
+            self._doubts.append(not_applied(decode_text(line)))
         else:
             self._doubts += changes_in_prose(line)
         self._follows_hunk &= line[:1].isspace()
+
+    def _is_note(self, line: bytes) -> bool:
+        return line.rstrip(b"\r\n") in self._notes
 
     def _has_only_ruler(self) -> bool:
         """Subversion prints no more than that of a file that is moved, copied or empty."""

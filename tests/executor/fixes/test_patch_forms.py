@@ -123,6 +123,60 @@ def test_a_change_that_diff_could_not_show_is_reported(store, part):
     assert result(store, DIFF + part)[1] == result(store, part + DIFF)[1] == {LEFT}
 
 
+@pytest.mark.parametrize(("old", "new"), [("a", "b"), ("tiny-1.0.orig", "tiny-1.0")])
+@pytest.mark.parametrize(
+    ("line", "is_note"),
+    [
+        ("Only in {new}: guard", True),
+        ("Nur in {new}/src: guard.c.", True),
+        ("Csak ebben: {old}: guard.c", True),
+        ("Само в „{new}/src“: guard.c", True),
+        ("Yalnızca {new}'da: guard.c", True),  # noqa: RUF001
+        ("{new} のみに存在: guard.c", True),
+        ("只在 {new}/src 存在：guard.c", True),  # noqa: RUF001
+        ("Binärdateien {old}/keys.bin und {new}/keys.bin sind verschieden.", True),
+        ("This is a test: it passes", False),
+        ("Compare {old}/x.c with {new}/y.c", False),
+        ("Forwarded: no", False),
+    ],
+)
+def test_diff_s_notes_are_reported_in_any_language(store, old, new, line, is_note):
+    line = line.format(old=old, new=new) + "\n"
+    diff = f"diff -ru -x .git {old}/src/x.c {new}/src/x.c\n--- {old}/src/x.c\n+++ {new}/src/x.c\n"
+    for text in (line + diff + EDIT, diff + EDIT + line):
+        for saved in (text, text.replace("\n", "\r\n")):
+            (fix,) = read(store, saved)
+            assert [doubt.code for doubt in fix.doubts] == [LEFT] * is_note
+            assert (line in fix.message) == (text.startswith(line) and not is_note)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "From: {name} <u@project.test>\nSubject: [PATCH] {subject}\n\n{body}\n---\n",
+        "Author: {name} <u@project.test>\nDescription: {subject}\n {body}\n\n",
+        f"\x1b[33mcommit {ID}\x1b[m\nAuthor: {{name}} <u@project.test>\n\n"
+        "    {subject}\n\n    {body}\n\n",
+    ],
+)
+def test_colours_are_taken_out_of_a_patch_s_message(store, head):
+    words = {"name": "Upstream", "subject": "Mend it", "body": "It overflows."}
+    coloured = {key: f"\x1b[1;31m{text}\x1b[0m" for key, text in words.items()}
+    (fix,) = read(store, head.format(**coloured) + DIFF)
+    assert fix.message == "Mend it\n\nIt overflows.\n"
+    assert fix.author.startswith("Upstream <u@project.test> ")
+
+
+def test_colours_in_a_commit_s_message_do_not_reach_the_backport(repo, executors):
+    base = repo.commit(TREE)
+    fix = repo.commit({"src/x.c": "one\n2\n"}, "Mend it\n\n\x1b[31mERROR\x1b[0m: overflow\x07")
+    repo.git("reset", "-q", "--hard", base)
+    job = executors.connect(repo).open_job("w", [fix])
+    job.apply_fixes()
+    finish(job)
+    assert repo.git("log", "-1", "--format=%B").startswith("Mend it\n\nERROR: overflow\n\n")
+
+
 @pytest.mark.parametrize(
     ("rest", "codes"),
     [

@@ -68,7 +68,7 @@ def message_of(
 ) -> str:
     if record.fix:
         fallback = f"Fix {' '.join(job.spec.cve_ids)}" if job.spec.cve_ids else "Backport a fix"
-        message = _EARLIER_VERDICT.sub("", record.fix.message.replace("\0", ""))
+        message = _EARLIER_VERDICT.sub("", printable(record.fix.message))
         paragraphs = [message.strip() or fallback]
         notes = list(map(_placed, record.adaptations))
         paragraphs += _section("Adapted for this tree:", notes, leading=record.note.split("\n\n"))

@@ -58,7 +58,7 @@ def _subject(recipe: str, delivery: Delivery) -> str:
 
 def _account(fixes: Sequence[Fix], messages: Sequence[str]) -> Iterator[str]:
     """The flaw in upstream's words, and all that the job added to their messages."""
-    originals = [fix.message.strip() for fix in fixes]
+    originals = [printable(fix.message).strip() for fix in fixes]
     for message in messages:
         theirs = max(filter(message.startswith, originals), key=len, default="")
         subject, *body = (theirs or message.partition("\n\n")[0]).split("\n\n")
