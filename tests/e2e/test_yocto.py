@@ -79,6 +79,18 @@ def test_a_conflict_is_finished_by_hand_to_a_layer_commit(yocto, cli, condition,
     assert f"+    if ({condition})" in added and f"CVE: {CVE}\nUpstream-Status: Backport" in added
 
 
+@pytest.mark.parametrize("is_dismissal", [False, True])
+def test_the_summary_names_the_layer_and_how_to_review_its_commit(yocto, cli, is_dismissal):
+    work = ("--mark-not-applicable", "disputed: by upstream")
+    if not is_dismissal:
+        work = "--mirror-dir", yocto.mirrors, "--fix", yocto.fix(), "--no-build"
+    done = cli.in_process("run", "--recipe", "tiny-native", "--cve-id", CVE, *work)
+
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert ["layer", str(yocto.layer.path)] in lines, done
+    assert lines[-1] == ["git", "-C", str(yocto.layer.path), "show", yocto.layer.head[:12]]
+
+
 def test_a_batch_of_three_stacks_and_is_skipped_the_second_time(yocto, cli):
     ids = [f"CVE-2099-000{n}" for n in "123"]
     fixes = dict(zip(ids, map(yocto.fix, FLAWS), strict=True))

@@ -112,6 +112,7 @@ class Delivery(Struct, frozen=True):
 class Published(Struct, frozen=True):
     ref: str
     layer_commit: str = ""
+    layer_repo: str = ""  # the checkout that has `layer_commit`, for a recipe
     purl: str = ""  # where publishing gave the package a new version
     queue_patches: Sequence[str] = ()
     queue_diff: bytes = b""  # all that changes in the workspace of a queue

@@ -37,7 +37,7 @@ def _next_steps(outcome: pb.Outcome, spec: JobSpec, repo: str | None, out: Path)
     if outcome.queue:  # whose base no repository has, so it is edited as a recipe's is
         repo = None
     if outcome.published_ref:
-        yield from _after_publishing(outcome, spec, repo, out) if repo else _in_devtool(outcome)
+        yield from _after_publishing(outcome, spec, repo, out) if repo else _for_recipe(outcome)
     elif outcome.status == pb.STATUS_NOT_APPLICABLE:
         yield from _dismissing(outcome) if outcome.recipe and not spec.dismissal else ()
     elif outcome.handover.HasField("layout"):
@@ -63,8 +63,13 @@ def _after_publishing(outcome: pb.Outcome, spec: JobSpec, repo: str, out: Path) 
         yield _step("Delete the worktree that you edited in", *remove)
 
 
-def _in_devtool(outcome: pb.Outcome) -> Iterator[Step]:
-    """After publishing, where the recipe is still in devtool's workspace."""
+def _for_recipe(outcome: pb.Outcome) -> Iterator[Step]:
+    """After publishing to the layer, or to devtool's workspace."""
+    if outcome.layer_repo:
+        show = "git", "-C", outcome.layer_repo, "show", outcome.layer_commit[:12]
+        yield _step("Review the layer's commit", *show)
+    elif outcome.recipe and outcome.layer_commit:  # the layer is on the executor's machine
+        yield _step("In the layer, review its commit", "git", "show", outcome.layer_commit[:12])
     source, span = outcome.devtool_source, f"{outcome.base_commit[:12]}..{outcome.commit[:12]}"
     if outcome.recipe and not outcome.layer_commit:
         if source:

@@ -141,6 +141,7 @@ class Result:
     recipe: str | None = None
     backport: str | None = None  # what `check` rated: a revision, a file, or a queue's patches
     layer_commit: str | None = None
+    layer_repo: str | None = None  # for a recipe, the checkout that has that commit
     queue: str | None = None  # the series, where the base is a source with its queue applied
     queue_patches: list[str] = field(default_factory=list)
     devtool_source: str | None = None  # where devtool had the recipe checked out

@@ -82,6 +82,7 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
         yield failure.check, failure.first_errors.splitlines() or failure.tail.splitlines()[-4:]
     if result.status == "done" or (result.status == "not_applicable" and result.layer_commit):
         yield "queue", result.queue_patches
+        yield "layer", [result.layer_repo] if result.layer_repo else []
         commit = (result.landed_commit or "")[:12]
         where = f"{commit} on {result.published_ref}" if commit else "none: the files are written"
         where = where if result.published_ref else "not published"

@@ -4738,6 +4738,7 @@ class Outcome(_message.Message):
     ARTIFACTS_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
     LAYER_COMMIT_FIELD_NUMBER: _builtins.int
+    LAYER_REPO_FIELD_NUMBER: _builtins.int
     DEVTOOL_SOURCE_FIELD_NUMBER: _builtins.int
     DEVTOOL_NAME_FIELD_NUMBER: _builtins.int
     PATCH_ONLY_FIELD_NUMBER: _builtins.int
@@ -4775,6 +4776,8 @@ class Outcome(_message.Message):
     recipe: _builtins.str
     layer_commit: _builtins.str
     """The commit that adds the patches to a recipe's layer, or to a queue that is kept in Git."""
+    layer_repo: _builtins.str
+    """For a recipe: the checkout that has `layer_commit`. Only the operator is told."""
     devtool_source: _builtins.str
     """Where devtool had the recipe checked out when the job opened. Only the operator is told."""
     devtool_name: _builtins.str
@@ -4847,6 +4850,7 @@ class Outcome(_message.Message):
         artifacts: _abc.Iterable[Global___Artifact] | None = ...,
         recipe: _builtins.str = ...,
         layer_commit: _builtins.str = ...,
+        layer_repo: _builtins.str = ...,
         devtool_source: _builtins.str = ...,
         devtool_name: _builtins.str = ...,
         patch_only: _builtins.bool = ...,
@@ -4856,7 +4860,7 @@ class Outcome(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "handover", b"handover"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adaptations", b"adaptations", "artifacts", b"artifacts", "assurance", b"assurance", "base_commit", b"base_commit", "base_tree", b"base_tree", "checks", b"checks", "code", b"code", "commit", b"commit", "committer", b"committer", "conflicts", b"conflicts", "cve_ids", b"cve_ids", "devtool_name", b"devtool_name", "devtool_source", b"devtool_source", "findings", b"findings", "fix_origin", b"fix_origin", "fixes", b"fixes", "handover", b"handover", "layer_commit", b"layer_commit", "missing_commits", b"missing_commits", "missing_commits_work", b"missing_commits_work", "missing_lines", b"missing_lines", "patch_only", b"patch_only", "patches", b"patches", "published_ref", b"published_ref", "purl", b"purl", "queue", b"queue", "queue_patches", b"queue_patches", "reason", b"reason", "recipe", b"recipe", "resolved_by", b"resolved_by", "sandbox", b"sandbox", "status", b"status", "tree", b"tree"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adaptations", b"adaptations", "artifacts", b"artifacts", "assurance", b"assurance", "base_commit", b"base_commit", "base_tree", b"base_tree", "checks", b"checks", "code", b"code", "commit", b"commit", "committer", b"committer", "conflicts", b"conflicts", "cve_ids", b"cve_ids", "devtool_name", b"devtool_name", "devtool_source", b"devtool_source", "findings", b"findings", "fix_origin", b"fix_origin", "fixes", b"fixes", "handover", b"handover", "layer_commit", b"layer_commit", "layer_repo", b"layer_repo", "missing_commits", b"missing_commits", "missing_commits_work", b"missing_commits_work", "missing_lines", b"missing_lines", "patch_only", b"patch_only", "patches", b"patches", "published_ref", b"published_ref", "purl", b"purl", "queue", b"queue", "queue_patches", b"queue_patches", "reason", b"reason", "recipe", b"recipe", "resolved_by", b"resolved_by", "sandbox", b"sandbox", "status", b"status", "tree", b"tree"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -17,6 +17,7 @@ from backporter_executor.server.serving import serving
 from support import flawed
 from support.executor import finish
 from support.serve import free_port, refused
+from support.yocto import CVE, Yocto
 
 CLIENTS = {
     "ci": {"workspaces": ["open", "strict"]},
@@ -289,3 +290,13 @@ def test_each_mutation_and_refusal_has_an_audit_line(site, caplog):
     ]
     assert {(line["client"], line["job"]) for line in lines} == {("ci", job.id)}
     assert (lines[4]["commit"], lines[4]["digest"]) == (site.repo.head, job.receipts[-1].digest)
+
+
+def test_a_client_is_not_told_where_the_layer_is(site, tmp_path):
+    yocto = Yocto(tmp_path / "yocto")
+    site.serve(repo=None, **yocto.workspace(build=False))
+    options = {"recipe": "tiny-native", "cve_ids": [CVE], "mirror_names": ["tiny"]}
+    job = site.client("ci").open_job("strict", [yocto.fix()], **options)
+    job.apply_fixes()
+    finish(job)
+    assert (job.outcome.layer_commit, job.outcome.layer_repo) == (yocto.layer.head, "")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from backporter_api.errors import Code, ExecutorError
 from backporter_api.plain import enum_name
-from backporter_api.text import one_line
+from backporter_api.text import one_line, valid_unicode
 from backporter_api.v1 import executor_pb2 as pb
 from backporter_executor.base.findings import Finding
 from backporter_executor.config import OPERATOR
@@ -97,7 +97,11 @@ def end_unfinished(step: Step, claim: pb.Claim.ValueType, reason: str) -> pb.Out
             outcome.status, outcome.code = pb.STATUS_NOT_APPLICABLE, "NOT_APPLICABLE"
             if is_confirmed:
                 spec, workspace = step.spec, step.resources.workspace
-                _land(outcome, lambda: workspace.dismiss(spec.cve_ids, spec.committer, step.watch))
+                _land(
+                    step,
+                    outcome,
+                    lambda: workspace.dismiss(spec.cve_ids, spec.committer, step.watch),
+                )
         else:
             obstacle = check_obstacle(step) or next(iter(unfinished), None)
             code, problem = (obstacle.code, obstacle.problem) if obstacle else ("ESCALATED", "")
@@ -218,12 +222,14 @@ def _publish(step: Step, verdict: _Verdict, outcome: pb.Outcome, artifacts: Arti
     )
     step.declare_intent(step.state)
     workspace = step.resources.workspace
-    landed = _land(outcome, lambda: workspace.publish(step.store, spec.base, delivery, step.watch))
+    landed = _land(
+        step, outcome, lambda: workspace.publish(step.store, spec.base, delivery, step.watch)
+    )
     if landed.queue_diff:
         artifacts.add("review/queue.diff", landed.queue_diff)
 
 
-def _land(outcome: pb.Outcome, publish: Callable[[], Published]) -> Published:
+def _land(step: Step, outcome: pb.Outcome, publish: Callable[[], Published]) -> Published:
     try:
         published = publish()
     except ExecutorError as error:
@@ -232,6 +238,7 @@ def _land(outcome: pb.Outcome, publish: Callable[[], Published]) -> Published:
         _hold_back(outcome, error.code, str(error))
         return Published("")
     outcome.published_ref, outcome.layer_commit = published.ref, published.layer_commit
+    outcome.layer_repo = valid_unicode(published.layer_repo) if step.spec.client == OPERATOR else ""
     outcome.commit = published.commit or outcome.commit
     outcome.purl = published.purl or outcome.purl
     outcome.queue_patches.extend(map(shown, published.queue_patches))

@@ -35,14 +35,14 @@ class Layer:
         if root is None:
             problem = f"the layer {folder} is not in a Git repository, so it cannot take a commit"
             raise ExecutorError(Code.BAD_WORKSPACE, problem)
-        self._root, self.repository = root, Repository.open(root)
+        self.root, self.repository = root, Repository.open(root)
         self._objects, self._record = job_dir / "layer.git", job_dir / "layer-commit.json"
         self.is_under_kas = is_under_kas
 
     def refuse_obstacles(self, written: Iterable[Path], read: Iterable[Path]) -> None:
         """With local edits in what is `read`, a commit would be proved on what it does not hold."""
         refuse_operation(self.repository)
-        inside = [file for file in map(Path.resolve, read) if file.is_relative_to(self._root)]
+        inside = [file for file in map(Path.resolve, read) if file.is_relative_to(self.root)]
         with self._store() as store:
             tree = store.commit(head := self._head()).tree
             tracked = [path for path in map(self._path, inside) if store.entry(tree, path)]
@@ -129,10 +129,10 @@ class Layer:
     def _head(self) -> str:
         if head := self.repository.resolve("HEAD"):
             return head
-        raise ExecutorError(Code.BAD_WORKSPACE, f"the layer in {self._root} has no commit yet")
+        raise ExecutorError(Code.BAD_WORKSPACE, f"the layer in {self.root} has no commit yet")
 
     def _path(self, file: Path) -> str:
-        return str(file.relative_to(self._root))
+        return str(file.relative_to(self.root))
 
     @contextlib.contextmanager
     def _store(self) -> Iterator[Store]:

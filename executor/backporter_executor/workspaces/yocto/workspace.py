@@ -127,7 +127,7 @@ class RecipeWorkspace:
                 recipe = self._stage.read(self._name, watch)
                 if not all(claims.status_claim(recipe, cve_id) for cve_id in cve_ids):
                     raise _unproved("something else sets another status for the CVE")
-        return Published(self._layer.keep_on_a_branch(draft), draft.commit)
+        return Published(self._layer.keep_on_a_branch(draft), draft.commit, str(self._layer.root))
 
     def publish(self, store: Store, base: Base, delivery: Delivery, watch: Watch) -> Published:
         trees = (store.commit(commit).tree for commit in (base.commit, delivery.commits[-1]))
@@ -156,7 +156,7 @@ class RecipeWorkspace:
                 if fault := proof.fault(watch, new_patches=draft.patches):
                     raise _unproved(fault)
                 once_proved(draft)
-        return Published(self._layer.keep_on_a_branch(draft), draft.commit)
+        return Published(self._layer.keep_on_a_branch(draft), draft.commit, str(self._layer.root))
 
     def _folder_for(self, store: Store, fixes: Sequence[Fix], watch: Watch) -> Path | None:
         """Where the fixes apply, if not in the job's source. Needs the area's turn."""

@@ -42,6 +42,7 @@ def test_a_clean_fix_takes_four_calls_and_adds_one_line(yocto, recipes, monkeypa
 
     assert (outcome.status, outcome.assurance) == (pb.STATUS_DONE, pb.ASSURANCE_EQUIVALENT)
     assert (outcome.layer_commit, outcome.recipe) == (yocto.layer.head, "tiny-native")
+    assert outcome.layer_repo == str(yocto.layer.path)
     assert outcome.checks[0].state == pb.CHECK_STATE_PASSED
     assert [each.path for each in outcome.adaptations if each.rule == "not-shipped"]
     assert sum("bitbake" in argv for argv in commands) == 4
