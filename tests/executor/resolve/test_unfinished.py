@@ -4,6 +4,8 @@ import pytest
 
 from backporter_executor.base.textfile import split_lines
 from backporter_executor.resolve.lines.markers import find_regions
+from backporter_executor.resolve.lines.merge import regions_of, side_of
+from backporter_executor.resolve.lines.reopening import reopened
 
 OLD = """\
 class Loader {
@@ -112,6 +114,14 @@ def test_a_file_that_is_reopened_for_a_name_keeps_no_wording_of_the_rules(commit
     carried = commit({"x.java": OLD} | helper, {"x.java": changed(OLD, *fix)}, {"x.java": stable})
     assert "Limits" in carried.conflicts[0].reason
     assert stable_sides(commit, carried) == stable
+
+
+def test_half_of_a_block_is_not_reopened_without_the_rest():
+    stable = split_lines(b"a\nif (x) {\nb\nold();\nc\n}\nd\n")
+    result = split_lines(b"a\nb\nc\nunknown();\nd\n")
+    pieces = reopened(stable, result, result, [range(3, 4)])
+    assert side_of(pieces, "ours")[0] == stable and side_of(pieces, "theirs")[0] == result
+    assert len(regions_of(pieces)) == 3
 
 
 def test_the_regions_of_two_files_that_are_one_here_do_not_nest(commit):

@@ -130,7 +130,8 @@ def _belong_together(
     between = b"".join(old[first.removed.stop : second.removed.start])
     is_close = not _is_vague(Edit(*map(_hull, first, second)), _hull(first_ours, second_ours))
     is_near = second.removed.start - first.removed.stop <= thresholds.REGION_SLACK
-    is_shared = overlap(first_ours, second_ours) or (is_near and first_ours == second_ours)
+    is_one_place = first_ours.start == second_ours.stop == first_ours.stop
+    is_shared = overlap(first_ours, second_ours) or (is_near and is_one_place)
     return is_close and (is_shared or not between.strip(b" \t\r\n{}();"))
 
 

@@ -10,7 +10,7 @@ As in any file with a conflict, no wording of the rules' own stays outside the r
 
 from collections.abc import Collection, Sequence
 
-from backporter_executor.base.sequences import Edit, cut, differences
+from backporter_executor.base.sequences import Edit, cut, differences, overlap
 from backporter_executor.resolve.lines.markers import Sides
 from backporter_executor.resolve.lines.merge import Piece
 
@@ -32,18 +32,18 @@ def reopened(
     ]
     if any(_opens_blocks(stable, result, edit) for edit in marked):
         marked = edits  # one of the others has the rest of that block
-    regions = {edit.added: cut(stable, edit.removed) for edit in marked}
+    regions = [(edit.added, cut(stable, edit.removed)) for edit in marked]
     # A line that the fix does not touch may need a name that it takes away.
     untouched = (s for s in doubted if s and not any(_holds(e.added, s) for e in marked))
-    regions |= {span: cut(result, span) for span in untouched}
+    regions += ((span, cut(result, span)) for span in untouched)
     pieces: list[Piece] = list(result)
-    for span in sorted(regions, key=lambda span: (-span.start, -span.stop)):
-        pieces[span.start : span.stop] = [Sides(regions[span], regions[span], cut(result, span))]
+    for span, ours in sorted(regions, key=lambda each: (-each[0].start, -each[0].stop)):
+        pieces[span.start : span.stop] = [Sides(ours, ours, cut(result, span))]
     return pieces
 
 
 def _holds(added: range, span: range) -> bool:
-    return added == span if not span else added.start < span.stop and span.start < added.stop
+    return overlap(added, span) if span else added.start <= span.start <= added.stop
 
 
 def _squeezed(lines: Sequence[bytes]) -> bytes:
