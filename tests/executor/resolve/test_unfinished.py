@@ -98,6 +98,15 @@ def test_what_the_rules_would_have_written_is_suggested(commit):
     assert region.theirs == [b"        journal.flush(source.name(), TIMEOUT, true);\n"]
 
 
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_an_insertion_is_shown_against_the_stable_code_at_its_place(commit, gap):
+    own = "        if (header == null) {\n            header = Header.of(size);\n        }\n"
+    added = "        header = header.trimmed();\n" + gap
+    old, new, stable = (changed(OLD, (COUNT, gap + each + COUNT)) for each in ("", added, own))
+    (region,) = commit.regions(commit.file(old, new, stable, "x.java"), "x.java")
+    assert b"".join(region.ours) == own
+
+
 def test_a_region_is_in_its_function_where_that_has_moved(commit):
     load, close = OLD.removeprefix("class Loader {\n").removesuffix("}\n").split("\n\n")
     swapped = f"class Loader {{\n{close}\n{load}\n}}\n"

@@ -64,10 +64,13 @@ def _located(versions: Versions, open_edits: Sequence[OpenEdit]) -> list[tuple[E
         ours = _counterpart(pairs, edit.removed)
         parts = [each for each in open_edits if _is_part_of(edit, each)]
         known = [each.ours for each in parts if each.ours is not None]
-        if known and (_is_vague(edit, ours) or not any(_meet(ours, each) for each in known)):
+        is_borne_out = any(_adjoin(stable, ours, each) for each in known)
+        if known and (_is_vague(edit, ours) or not is_borne_out):
             # These are whole statements, so upstream's sides must be as well.
             wholes = (each[:2] for each in parts if each.removed and each.added)
             edit, ours = Edit(*map(_hull, edit, *wholes)), _hull(*known)
+        elif any(known) and not (edit.removed or ours):
+            ours = _hull(ours, *known)  # lines paired by chance hide the stable code at this place
         is_lost = parts and not known and paired.isdisjoint(edit.removed)
         if is_lost or _is_vague(edit, ours):
             ours = range(ours.start, ours.start)
@@ -84,6 +87,12 @@ def _is_part_of(edit: Edit, other: OpenEdit) -> bool:
 
 def _meet(one: range, other: range) -> bool:
     return one.start <= other.stop and other.start <= one.stop
+
+
+def _adjoin(lines: Sequence[bytes], one: range, other: range) -> bool:
+    """Whether at most blank lines lie between them."""
+    between = lines[min(one.stop, other.stop) : max(one.start, other.start)]
+    return not any(map(bytes.strip, between))
 
 
 def _hull(*spans: range) -> range:

@@ -70,15 +70,19 @@ def place_edits(old: UnitFile, new: UnitFile, stable: UnitFile) -> list[Attempt]
     if placer.leave_out({i for each in placed if each and each.is_sure for i in each.lacking}):
         placed = [placer.search(*each) for each in work]
     return [
-        Attempt(edit, found, found.target if found else _near(pairing, edit.removed))
+        Attempt(edit, found, _near(pairing, edit.removed, found))
         for (_, pairing, edit), found in zip(work, placed, strict=True)
     ]
 
 
-def _near(pairing: Pairing, removed: range) -> range | None:
+def _near(pairing: Pairing, removed: range, placed: PlacedEdit | None) -> range | None:
+    """For an insertion, all the stable code that it has to go before or after."""
+    between = pairing.between(removed.start, removed.stop)
+    if placed and (removed or not between.start <= placed.target.start <= between.stop):
+        return placed.target
     if found := [pairing.partner[i] for i in removed if i in pairing.partner]:
         return range(found[0], found[-1] + 1)
-    return pairing.between(removed.start, removed.stop) if pairing.ours else None
+    return between if pairing.ours else None
 
 
 def _fitted(pairing: Pairing, new: UnitFile, edits: Sequence[Edit]) -> Iterator[Edit]:
