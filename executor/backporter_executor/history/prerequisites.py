@@ -143,7 +143,7 @@ def _paths_with(store: Store, tree: str, names: set[str]) -> dict[str, list[str]
     hits = grep(store, tree, sorted(names), whole_words=True, limit=32 << 20)[0] if names else []
     found: dict[str, set[str]] = {}
     for hit in (hit for hit in hits if kind_of(hit.path) == "code"):
-        for name in names.intersection(re.findall(r"\w+", hit.text)):
+        for name in sorted(names.intersection(re.findall(r"\w+", hit.text))):
             found.setdefault(name, set()).add(hit.path)
     return {
         name: sorted(paths, key=lambda path: (not is_header(path), path))[:3]

@@ -55,7 +55,7 @@ def conduct_about(routine: Routine, path: str) -> Conduct:
     found = _conduct(routine, own, lambda item: item in users and not _only_hands_on(item, path))
     beside = {name for item in users if item.depth for name in item.names}
     for item in (each for each in routine.items if each.depth and "[" in each.words):
-        for name in beside.intersection(item.language.declared(item)):
+        for name in sorted(beside.intersection(item.language.declared(item))):
             if "[" in (type_ := type_and_value(item.language, item.words, name)[0]):
                 found["buffer", type_] = item
     return found

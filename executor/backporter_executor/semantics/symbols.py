@@ -32,7 +32,7 @@ def find_symbol(store: Store, tree: str, name: str) -> list[Symbol]:
     """The definitions of `name`, which may be qualified. Prototypes and tests come last."""
     found = []
     for source in sources_with(store, tree, _bare(name)):
-        spans = sorted(set(definitions(source, name)), key=lambda span: span[1:])
+        spans = sorted(dict.fromkeys(definitions(source, name)), key=lambda span: span[1:])
         found += [_symbol(source, name, span) for span in spans]
     return sorted(found, key=lambda s: (kind_of(s.path) != "code", s.kind == "prototype", s.path))
 

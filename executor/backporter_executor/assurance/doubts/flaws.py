@@ -69,7 +69,7 @@ class Flaw(Struct, frozen=True, dict=True):
         """The longest first, as it is likely to be the rarest. Data has values in their place."""
         found = []
         for flawed, _ in self.forms:
-            run = {word for words in flawed for word in words if "\n" not in word}
+            run = sorted({word for words in flawed for word in words if "\n" not in word})
             names = [*filter(self.language.is_name, run)] or [max(run, key=len, default="")]
             found.append(sorted((x.encode("latin-1") for x in names), key=lambda x: (-len(x), x)))
         return found

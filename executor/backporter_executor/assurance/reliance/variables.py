@@ -62,7 +62,7 @@ def relied_on(body: Body, index: int, replaced: list[SectionStatement]) -> dict[
             assignment, item = body.assignments[other], body.items[other]
             if assignment and other > index and _is_computed_from(item, assignment.value, path):
                 found |= dict.fromkeys(assignment.targets, "value")
-            for each in _buffers(body, other, path):
+            for each in sorted(_buffers(body, other, path)):
                 found.setdefault(each, "setting")
     return found
 
