@@ -9,15 +9,22 @@ it, in both the old and the new version, where it is no part of the change.
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 _COMMENT_MARK = re.compile(rb"/\*|\*/")
+_SURE_MARK = re.compile(rb"(?:^|\s)(?:/\*|\*/)")
 
 
-def padding(theirs: Sequence[bytes], ours: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """What goes before and after `theirs`, for it to leave open what `ours` leaves open."""
+def padding(
+    theirs: Sequence[bytes], ours: Sequence[bytes], file: Sequence[bytes]
+) -> tuple[list[bytes], list[bytes]]:
+    """What goes before and after `theirs`, for it to leave open what `ours` does in `file`."""
     have, want = b"".join(theirs), b"".join(ours)
-    (starts_inside, ends_inside), (must_start, must_end) = _in_comment(have), _in_comment(want)
+    # Where no comment is written so, these marks are parts of patterns, such as /a.*/ and "src/*".
+    has_comments = any(map(_SURE_MARK.search, chain(theirs, file)))
+    (starts_inside, ends_inside), (must_start, must_end) = (
+        _in_comment(text if has_comments else b"") for text in (have, want)
+    )
     opening, closing = _braces(have, want)
     # Braces must stand outside any comment.
     if starts_inside != must_start or (opening and must_start):

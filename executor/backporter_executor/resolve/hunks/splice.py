@@ -39,7 +39,7 @@ def splice(stable: TextFile, placed: Sequence[tuple[Hunk, HunkMatch]]) -> Splice
         start = max(done, site.span.start)
         ours = cut(stable.lines, site.span) if site.is_sure else []
         hunk = in_form(_trimmed(hunk, site) if site.is_sure else hunk, form, ours)
-        pads = padding(hunk.old, ours) if ours and site.likeness < 1 else ([], [])
+        pads = padding(hunk.old, ours, stable.lines) if ours and site.likeness < 1 else ([], [])
         opening, closing = ([line + form.newline for line in pad] for pad in pads)
         before = [*stable.lines[done:start], *opening]
         known = len(result.old) + len(before)
