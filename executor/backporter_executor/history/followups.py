@@ -12,7 +12,7 @@ from backporter_executor.git.objects import Commit, time_of
 from backporter_executor.git.queries import SHORTEST_ID, query, since
 from backporter_executor.git.store import Difference, Store
 from backporter_executor.history.rewrites import Edit, code_difference, edit_of, rewrites
-from backporter_executor.semantics.sections import quotation
+from backporter_executor.semantics.quoting import quotation
 
 _MAX_COMMITS = 20
 _MIN_SUBJECT = 20  # a shorter one, such as "Fix a leak", names no one commit

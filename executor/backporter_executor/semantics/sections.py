@@ -12,12 +12,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from backporter_api.text import one_line
 from backporter_executor.base.findings import Finding
-from backporter_executor.base.textfile import decode_text
+from backporter_executor.semantics.quoting import quotation, quotation_beside
 from backporter_executor.syntax.expressions import variables
 from backporter_executor.syntax.language import Language
-from backporter_executor.syntax.model import Declaration, Function, Statement, StatementKind, Words
+from backporter_executor.syntax.model import Declaration, Function, Statement, StatementKind
 from backporter_executor.syntax.source import Source
 
 TOP_LEVEL = ""
@@ -61,18 +60,14 @@ class SectionStatement(NamedTuple):
 
     @property
     def quoted(self) -> str:
-        return quotation(self.words)
+        return quotation(self.words[self.words[:1] == (_FUNCTION_MARK,) :])
+
+    def quoted_beside(self, other: "SectionStatement") -> str:
+        """As `quoted`, but sure to show where it first differs from `other`."""
+        return self.quoted if self.is_mark else quotation_beside(self.words, other.words)
 
 
 Sections = dict[str, list[SectionStatement]]
-
-
-def quotation(words: Words) -> str:
-    """A statement for a finding's message, spaced about as a person writes it."""
-    text = " ".join(words).removeprefix(_FUNCTION_MARK)
-    for spaced in (" ;", " ,", " (", "( ", " )", " [", "[ ", " ]", " -> ", " . ", "# ", "! "):
-        text = text.replace(spaced, spaced.strip())
-    return f"`{one_line(decode_text(text.encode('latin-1')), 80)}`"
 
 
 def finding_at(source: Source, line: int, code: str, text: str) -> Finding:

@@ -45,5 +45,6 @@ def test_drift(judge, name):
     expected, text = CASES[name]
     code, _, reason = expected.partition(" ")
     found = findings(judge, text, WRONG)
-    assert any(each.startswith(code) and reason in each for each in found), found
+    unspaced = (each.replace(" ", "") for each in found if each.startswith(code))
+    assert any(reason.replace(" ", "") in each for each in unspaced), found
     assert findings(judge, text, HARMLESS) == []
