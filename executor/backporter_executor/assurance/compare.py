@@ -18,6 +18,7 @@ from backporter_executor.assurance.older_names import surviving_files
 from backporter_executor.assurance.reliance.checks import reliance_doubts
 from backporter_executor.assurance.remarks import inline_test_remarks, remarks
 from backporter_executor.assurance.replay.edits import judge_edits
+from backporter_executor.assurance.replay.joining import joined
 from backporter_executor.base.findings import Finding, in_reading_order
 from backporter_executor.fixes.model import Change
 from backporter_executor.git.objects import Entry
@@ -61,14 +62,15 @@ def compare(
     others = [path for path in others if kind_of(path) in ("code", "test")]
 
     stables, of_reading = trees.read(code, others)
-    findings += of_reading + judge_edits(stables)
+    findings += of_reading
     findings += [
         found for stable in stables for each in stable.upstreams for found in _unsure(each)
     ]
     findings += [found for stable in stables for found in disguises(stable)]
     lookup = Lookup(store, before_tree, after_tree, stables, upstream_tree)
-    findings += missing_names(lookup)
-    findings += reliance_doubts(lookup, findings)
+    parts = [*judge_edits(stables), *missing_names(lookup)]
+    findings += reliance_doubts(lookup, [*findings, *(each.finding for each in parts)])
+    findings += joined(parts)
     tests = [each for each in changes if each not in code and kind_of(each.new_path) == "test"]
     findings += missing_names_in_tests(lookup, trees.read(tests, ())[0])
     findings += unfixed_copies(lookup.divergence, stables)

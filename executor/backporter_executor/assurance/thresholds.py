@@ -10,6 +10,8 @@ None is shared with the rules, so that one bad value cannot fool both.
 STATEMENT_SIMILARITY = 0.5
 # The statements on each side of an edit that are looked for on its other side.
 REORDERED_REACH = 4
+# The untouched statements that may lie between two differences which are one finding.
+PLACE_REACH = 3
 # The share of their statements from which two functions are one that was renamed. Lower, a fix to
 # one backend passes in another.
 RENAMED_FUNCTION_SHARE = 0.7

@@ -218,9 +218,12 @@ def _class_without(
 ) -> str:
     """A class that has the method only upstream, where the stable file never called one so named.
 
-    The object's class is not known, and other classes may have a method of that name.
+    Unless the call names it, the class is not known, and others may have such a method too.
     """
-    if f".{use.name}(".encode("latin-1") in stable.before.data:
+    calls = (f"{access}{use.name}(".encode("latin-1") for access in (".", f"{use.owner}::"))
+    if any(call in stable.before.data for call in calls):
+        return ""
+    if any(each.owner == use.owner for each in lookup.result.defined_in(stable.path, use.name)):
         return ""
     theirs = lookup.upstream.near(upstream.change.upstream_path, use.name)
     for method in (each for each in theirs if each.owner and each.kind in CALLABLE):

@@ -49,17 +49,19 @@ def test_lost_code_comes_first_and_one_cause_is_one_finding(judge):
 
     own = [OWN, "open_log()", "note_size(size)", "sync_all()", "close_log()"]
     versions = FLAWED, body("full", []), [*ABOVE, *own, *BELOW], body("Full", [])
-    lost, spelled = findings(judge, DIALECTS[0], *versions)
-    assert "`note_size(size);` and 2 more" in lost.message
-    assert "likewise at line 6" in spelled.message
+    (finding,) = findings(judge, DIALECTS[0], *versions)
+    lost, _, spelled = finding.message.partition("does not; ")
+    assert "`note_size(size);` and 2 more" in lost
+    assert "likewise at line 6" in spelled
 
 
 def test_an_edit_to_a_function_that_is_gone_is_set_beside_its_like(judge):
     c, others = DIALECTS[0], ["open_log()", "sync_all()", "close_log()", "reset_all()"]
     upstream = c.program(store=FLAWED), c.program(store=MENDED)
     stable = c.program(put=[*others, COPY]), c.program(put=[*others, "if size > room", COPY])
-    found = judge.findings(*upstream, *stable)
-    assert [each.code for each in found] == ["DIFFERENT_EDIT", "UNSURE_PLACE"]
+    (finding,) = judge.findings(*upstream, *stable)
+    assert finding.code == "DIFFERENT_EDIT"
+    assert "the edit that upstream makes in store, which it lacks" in finding.message
 
 
 def test_a_list_that_is_cut_says_so():

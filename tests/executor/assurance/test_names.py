@@ -1,6 +1,10 @@
 """A faithful backport that uses a name which the stable tree lacks."""
 
+import re
+
 import pytest
+
+from backporter_executor.assurance.compare import compare
 
 C = """\
 #include "a.h"
@@ -52,7 +56,7 @@ def lacking(judge, path, template, tree, fix, also=None, code="MISSING_NAME"):
     after = {**tree, **(also or {}), path: template.replace("FIX", fix)}
     found = judge.findings(before, after, before, after)
     assert {each.code for each in found} <= {code}
-    return [each.message.split()[2] for each in found]
+    return [x for each in found for x in re.findall(r"(?:^\S+ \S+|goes for) (\S+)", each.message)]
 
 
 @pytest.mark.parametrize(
@@ -172,3 +176,43 @@ def test_in_other_languages_a_name_is_one_that_upstream_had_before(judge):
     old = stable + "func guard() {\n}\n"
     new, result = (each.replace("\tlast", "\tguard()\n\tlast") for each in (old, stable))
     assert judge.codes(old, new, stable, result, path="a.go") == {"MISSING_NAME"}
+
+
+@pytest.mark.parametrize(
+    ("declaration", "use", "names"),
+    [
+        ("int depth VALUE(4);", "size = depth;", []),
+        ("int deep VALUE(4);", "size = depth;", ["depth"]),
+        ("struct stage {\nBIT(open);\nBIT(depth);\n};", "stage()->depth = 1;", []),
+        ("struct stage {\nBIT(open);\n};", "stage()->depth = 1;", ["depth"]),
+    ],
+)
+def test_c_names_that_a_macro_helps_to_declare(judge, declaration, use, names):
+    header = "#define VALUE(x) = x\n#define BIT(x) int x:1\nstruct stage *stage(void);\n"
+    tree = C_TREE | {"a.h": header + C_TREE["a.h"]}
+    assert lacking(judge, "a.c", C, tree, use, {"a.h": f"{tree['a.h']}{declaration}\n"}) == names
+
+
+@pytest.mark.parametrize(("known", "names"), [("EventShort", []), ("0", ["EventLong"])])
+def test_a_c_name_that_the_build_takes_from_a_rust_enum(judge, known, names):
+    template, enum = C.replace("job->count++", f"job->count = {known}"), "enum Event {\n%s}\n"
+    tree, also = ({"event.rs": enum % x} for x in ("EventShort,\n", "EventShort,\nEventLong,\n"))
+    assert lacking(judge, "a.c", template, C_TREE | tree, "size = EventLong;", also) == names
+
+
+@pytest.mark.parametrize(
+    ("call", "codes"), [("State::mark(tx)", set()), ("tx.mark()", {"MISSING_NAME"})]
+)
+def test_a_method_that_another_class_has_only_upstream(judge, call, codes):
+    state = (
+        "use crate::data::Data;\nimpl State {\nfn mark(tx: Data) {}\nfn put(tx: Data) {\n%s\n}\n}\n"
+    )
+    data = "pub struct Data {}\nimpl Data {\n%s}\n"
+    old, new, before, after = (
+        {"src/state.rs": state % fix, "src/data.rs": data % method}
+        for method in ("pub fn mark(&self) {}\n", "")
+        for fix in ("", f"{call};")
+    )
+    trees = map(judge.tree, (before, after, old))
+    found = compare(judge.store, judge.changes(old, new), *trees)
+    assert {each.code for each in found} & {"MISSING_NAME"} == codes

@@ -87,6 +87,11 @@ class Correspondence:
             if self._likeness(item, self.stable[j]) >= thresholds.STATEMENT_SIMILARITY
         ]
 
+    def lacks(self, item: SectionStatement) -> bool:
+        """Whether the stable section is without upstream's `item`, also in other words."""
+        is_fewer = self.stable_counts[item.words] < self.upstream_counts[item.words]
+        return is_fewer and not self.variants(item)
+
     @cached_property
     def displaced(self) -> list[Pair]:
         """Statements that both sides have once, but in another order."""

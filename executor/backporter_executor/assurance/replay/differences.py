@@ -14,7 +14,7 @@ from itertools import groupby
 
 from backporter_executor.assurance.replay.account import Account, Items, Revision
 from backporter_executor.assurance.replay.order import misplacements
-from backporter_executor.assurance.replay.wording import Difference, changed_words, listed, quoted
+from backporter_executor.assurance.replay.wording import Difference, changed_words, quoted
 from backporter_executor.base.finding_codes import Rank
 from backporter_executor.base.sequences import cut
 from backporter_executor.semantics.sections import SectionStatement
@@ -73,12 +73,14 @@ def _lost(account: Account) -> Iterator[Difference]:
         text = (
             f"the result removes {quoted([ours.old[n] for n in run])}, and upstream's fix does not"
         )
-        yield Difference("EXTRA_EDIT", Rank.LOST, text, _line(ours, ours.place_of(run[0])))
+        line = _line(ours, ours.place_of(run[0]))
+        yield Difference("EXTRA_EDIT", Rank.LOST, text, line, cause=_cause("lost", ours.old, run))
     for before, after in account.rewritten.items():
         old, new = ours.old[before], ours.new[after]
-        text = f"the result changes {old.quoted} ({changed_words(old, new)})"
+        change = changed_words(old, new)
+        text = f"the result changes {old.quoted} ({change}), and upstream's fix does not"
         rank = Rank.CHECK if old.kind in _CHECKS else Rank.EDIT
-        yield Difference("EXTRA_EDIT", rank, f"{text}, and upstream's fix does not", new.line)
+        yield Difference("EXTRA_EDIT", rank, text, new.line, cause=change)
     if pairs := sorted(account.superseded.items()):
         about, items = [account.theirs.old[i] for i, _ in pairs], [ours.old[j] for _, j in pairs]
         text = f"the result removes {quoted(items)}, where upstream's fix removes {quoted(about)}"
@@ -98,7 +100,8 @@ def _missing(account: Account, is_known: IsKnown) -> Iterator[Difference]:
         else:
             rank = Rank.CHECK if any(item.kind in _CHECKS for item in items) else Rank.EDIT
         text = f"upstream's {quoted(items)} {'are' if run[1:] else 'is'} missing"
-        yield Difference("MISSING_EDIT", rank, text, _line(account.ours, place), items)
+        cause = _cause("missing", account.theirs.new, run)
+        yield Difference("MISSING_EDIT", rank, text, _line(account.ours, place), items, cause)
 
 
 def _staying(account: Account) -> Iterator[Difference]:
@@ -117,19 +120,16 @@ def _staying(account: Account) -> Iterator[Difference]:
 
 
 def _changed(account: Account, is_known: IsKnown, merged: Items) -> Iterator[Difference]:
-    """Statements that differ in the same words are one finding."""
     right = {item.words for item in merged}
-    alike = defaultdict(list)
     for i, k in sorted(account.changed.items()):
         theirs, ours = account.theirs.new[i], account.ours.new[k]
         if ours.words not in right:
-            alike[changed_words(theirs, ours)].append((theirs, ours))
-    for change, pairs in alike.items():
-        (theirs, ours), others = pairs[0], [f"line {item.line}" for _, item in pairs[1:]]
-        text = f"{ours.quoted} stands for {theirs.quoted} ({change})"
-        text += f"; likewise at {listed(others)}" if others else ""
-        rank = min(_rank_of_change(*pair, account.ours, is_known) for pair in pairs)
-        yield Difference("DIFFERENT_EDIT", rank, text, ours.line, [item for item, _ in pairs])
+            change = changed_words(theirs, ours)
+            text = (
+                f"{ours.quoted_beside(theirs)} stands for {theirs.quoted_beside(ours)} ({change})"
+            )
+            rank = _rank_of_change(theirs, ours, account.ours, is_known)
+            yield Difference("DIFFERENT_EDIT", rank, text, ours.line, [theirs], change)
 
 
 def _rank_of_change(
@@ -163,7 +163,16 @@ def _extra(account: Account) -> Iterator[Difference]:
         is_upstreams = all(account.theirs.old_counts[item.words] for item in items)
         text += ", as upstream had that already" if is_upstreams else ""
         is_grave = not is_upstreams and any(item.kind in _CHECKS for item in items)
-        yield Difference("EXTRA_EDIT", Rank.EDIT if is_grave else Rank.ADAPTED, text, items[0].line)
+        rank, cause = (
+            Rank.EDIT if is_grave else Rank.ADAPTED,
+            _cause("extra", account.ours.new, run),
+        )
+        yield Difference("EXTRA_EDIT", rank, text, items[0].line, cause=cause)
+
+
+def _cause(fate: str, items: Items, run: Sequence[int]) -> str:
+    """The same statements with the same fate, in any function."""
+    return " ".join((fate, *(word for index in run for word in items[index].words)))
 
 
 def _runs(indexes: Sequence[int]) -> Iterator[list[int]]:

@@ -11,10 +11,13 @@ from collections.abc import Iterable, Sequence
 
 from backporter_executor.assurance import thresholds
 from backporter_executor.assurance.replay.account import Revision
+from backporter_executor.assurance.replay.correspondence import Correspondence
+from backporter_executor.assurance.replay.joining import Part
 from backporter_executor.assurance.replay.ledger import Ledger
 from backporter_executor.assurance.replay.wording import listed
 from backporter_executor.base.findings import Finding
 from backporter_executor.base.sequences import align
+from backporter_executor.semantics.effects import words_of
 from backporter_executor.semantics.sections import (
     Sections,
     SectionStatement,
@@ -22,9 +25,10 @@ from backporter_executor.semantics.sections import (
     function_of,
 )
 from backporter_executor.semantics.versions import StableVersions
+from backporter_executor.syntax.model import short_name
 
 
-def judge_edits(stables: Sequence[StableVersions]) -> list[Finding]:
+def judge_edits(stables: Sequence[StableVersions]) -> list[Part]:
     """Each edit is replayed on the stable files, and the result must then hold just that."""
     ledgers = {stable.path: Ledger(stable) for stable in stables}
     edits = [
@@ -47,13 +51,13 @@ def judge_edits(stables: Sequence[StableVersions]) -> list[Finding]:
     lacking = defaultdict(list)
     for path, key, edit in homeless:
         if like := _like_edit(ledgers.values(), edit):
-            findings.append(like[0].enter_astray(key, like[1], edit))
+            like[0].enter_astray(key, like[1], edit)
         else:
             lacking[path].append(function_of(key))
     for path, functions in lacking.items():
         message = f"upstream changes {listed(functions)}, which this file lacks"
         findings.append(Finding("MISSING_EDIT", path, message))
-    return findings + [finding for ledger in ledgers.values() for finding in ledger.close()]
+    return [*map(Part, findings), *(part for each in ledgers.values() for part in each.close())]
 
 
 def _like_edit(ledgers: Iterable[Ledger], edit: Revision) -> tuple[Ledger, str] | None:
@@ -87,7 +91,28 @@ def _home(
         is_own = here in old and _shared(old[here], ledger.expected[here]) >= shared
         if here == key or (shared >= thresholds.RENAMED_FUNCTION_SHARE and not is_own):
             return ledger, here
-    return own, None
+    like = _reworded_function(own, key, old)
+    return own, like if like and own.has_changed(like) and (own, like) not in taken else None
+
+
+def _reworded_function(own: Ledger, key: str, old: Sections) -> str | None:
+    """The one function that upstream lacks, and that is `key` with many statements in other words.
+
+    Since that says less than equal statements do, their names must be alike too.
+    """
+    if any(upstream.is_partial for upstream, _, _ in own.upstreams):
+        return None
+    alike = [
+        here
+        for here, items in own.before.items()
+        if here not in old
+        and 2 * len(Correspondence(old[key], items).partner)
+        >= thresholds.RENAMED_FUNCTION_SHARE * (len(old[key]) + len(items))
+    ]
+    if len(alike) != 1:
+        return None
+    theirs, ours = (set(words_of(short_name(function_of(each)))) for each in (key, *alike))
+    return alike[0] if 2 * len(theirs & ours) >= max(len(theirs), len(ours)) else None
 
 
 def _shared(upstream: Sequence[SectionStatement], stable: Sequence[SectionStatement]) -> float:

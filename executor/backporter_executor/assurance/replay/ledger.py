@@ -7,16 +7,19 @@ For example:
                                           result's edit and upstream's do not have in common
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from backporter_executor.assurance import thresholds
 from backporter_executor.assurance.doubts.placement import placement_doubts
 from backporter_executor.assurance.replay.account import Revision
 from backporter_executor.assurance.replay.differences import departures, differences
 from backporter_executor.assurance.replay.imports import Imports, settled_imports
-from backporter_executor.assurance.replay.renames import Renames, renamed, renames_for
+from backporter_executor.assurance.replay.joining import Part
+from backporter_executor.assurance.replay.renames import Renames, renamed, renames_for, used_in
 from backporter_executor.assurance.replay.replay import Doubt, Replay, replay, statement_edits
 from backporter_executor.assurance.replay.wording import Difference, listed
 from backporter_executor.base.finding_codes import Rank, rank_of
@@ -32,6 +35,9 @@ from backporter_executor.semantics.sections import (
 )
 from backporter_executor.semantics.versions import StableVersions, UpstreamVersions
 
+# These are not about the edit at their line, so they join no other finding there.
+_OF_OTHER_CODE = ("UNFIXED_COPY", "DECLARED_OTHERWISE")
+
 
 class Ledger:
     def __init__(self, stable: StableVersions) -> None:
@@ -44,6 +50,7 @@ class Ledger:
         self._edits: dict[str, list[Revision]] = defaultdict(list)  # upstream's, by stable section
         self._unsure: dict[str, list[Doubt]] = {}  # edits that the replay could not make
         self._misplaced: dict[str, list[Doubt]] = defaultdict(list)  # made, and still in doubt
+        self._astray: dict[str, list[Difference]] = {}
 
     def has_changed(self, key: str) -> bool:
         return comparison_keys(self.before.get(key, ())) != comparison_keys(self.after.get(key, ()))
@@ -65,11 +72,10 @@ class Ledger:
         self._edits[here].append(Revision(renamed(old[key], renames), fixed[key]))
         if replayed.doubts:
             self._unsure.setdefault(here, []).extend(replayed.doubts)
-        added = (item for edit in statement_edits(old[key], new[key]) for item in edit.added)
-        used = {name for item in added for name in item.names}
-        return self._renamed(here, {name: renames[name] for name in sorted(used & renames.keys())})
+        added = [item for edit in statement_edits(old[key], new[key]) for item in edit.added]
+        return self._renamed(here, used_in(added, renames))
 
-    def enter_astray(self, key: str, here: str, edit: Revision) -> Finding:
+    def enter_astray(self, key: str, here: str, edit: Revision) -> None:
         """Take `here` for the place of the edit to `key`, a function that the stable tree lacks."""
         self._edits[here].append(edit)
         self._unsure[here] = []
@@ -78,17 +84,37 @@ class Ledger:
         text = (
             f"the result makes the edit that upstream makes in {function_of(key)}, which it lacks"
         )
-        return finding_at(self.stable.after, line, "UNSURE_PLACE", text)
+        self._astray[here] = [Difference("UNSURE_PLACE", Rank.PLACE, text, line)]
 
-    def close(self) -> Iterator[Finding]:
+    def close(self) -> Iterator[Part]:
         result = self.stable.after
         for key, expected in self.expected.items():
             if key in self._unsure:
                 found = self._account(key)
             else:
                 found = departures(self.before[key], expected, self.after[key], result.mentions)
-            for each in (*found, *self._joined(key, self._misplaced[key])):
-                yield replace(finding_at(result, each.line, each.code, each.text), rank=each.rank)
+            found += (*self._joined(key, self._misplaced[key]), *self._astray.get(key, ()))
+            starts = self._places(key, {each.line for each in found}) if found else []
+            for each in found:
+                finding = replace(
+                    finding_at(result, each.line, each.code, each.text), rank=each.rank
+                )
+                place = result.path, key, bisect_right(starts, each.line)
+                is_apart = each.code in _OF_OTHER_CODE
+                yield Part(finding, each.text, None if is_apart else place, each.cause)
+
+    def _places(self, key: str, lines: set[int]) -> list[int]:
+        """The line at which each stretch starts that the result edits, or that has a finding."""
+        items, edited = self.after[key], set(Revision(self.before[key], self.after[key]).come)
+        starts, last = [], None
+        for index, item in enumerate(items):
+            if item.is_mark or (item.kind == "function" and not key):
+                last = None
+            if index in edited or item.line in lines:
+                if last is None or index - last - 1 > thresholds.PLACE_REACH:
+                    starts.append(item.line)
+                last = index
+        return starts
 
     def _set_imports_aside(self, upstream: UpstreamVersions, old: Sections, new: Sections) -> None:
         sources = upstream.old, upstream.new, self.stable.before, self.stable.after
@@ -110,7 +136,8 @@ class Ledger:
         # A name inside a string, as in `${size}`, would be left as upstream spells it.
         added = [item for edit in statement_edits(old[key], new[key]) for item in edit.added]
         respelled = renamed(added, renames)
-        if renames and not any(item.names & renames.keys() for item in respelled):
+        names = {name for name, other in renames.items() if " " not in other}
+        if renames and not any(item.names & names for item in respelled):
             sides = renamed(old[key], renames), renamed(new[key], renames)
             translated = replay(*sides, stable, result)
             has_more = _count_in(result, respelled) > _count_in(result, added)
@@ -139,16 +166,20 @@ class Ledger:
         old, new = [x for each in edits for x in each.old], [x for each in edits for x in each.new]
         revisions = Revision(old, new), Revision(self.before[key], self.after[key])
         found = differences(*revisions, self.stable.after.mentions, self.expected[key])
-        rest = []
+        rest, explained = [], set()
         for doubt in self._unsure[key]:
             about = _edit_with(doubt.item, edits)
             told = [n for n, each in enumerate(found) if not about.isdisjoint(each.about)]
             if not told:
                 rest.append(doubt)
-            elif (each := found[told[0]]).code == "MISSING_EDIT" and doubt.reason not in each.text:
+            elif (each := found[told[0]]).code == "MISSING_EDIT" and told[0] not in explained:
+                explained.add(told[0])
                 # Where the stable code lacks what upstream edits, there may be nothing to mend.
                 rank = Rank.ADAPTED if doubt.code == "MISSING_EDIT" else each.rank
-                found[told[0]] = each._replace(text=f"{each.text}; {doubt.reason}", rank=rank)
+                is_of_other = doubt.code == "MISSING_EDIT" and doubt.item not in each.about
+                lack = f"the stable code has no {doubt.item.quoted}, which upstream edits"
+                text = f"{each.text}; {lack if is_of_other else doubt.reason}"
+                found[told[0]] = each._replace(text=text, rank=rank)
         return found + self._joined(key, rest)
 
     def _joined(self, key: str, doubts: Sequence[Doubt]) -> list[Difference]:
@@ -166,7 +197,8 @@ class Ledger:
         text = f"upstream's edit at {places} {state}: {first.reason}"
         is_drift = code in ("MISSING_EDIT", "DIFFERENT_EDIT")  # the stable code had other words
         rank = Rank.ADAPTED if is_drift else rank_of(code)
-        return Difference(code, rank, text, self._line_after(key, first))
+        cause = first.reason if code == "OTHER_BLOCK" and "`" in first.reason else ""
+        return Difference(code, rank, text, self._line_after(key, first), cause=cause)
 
     def _line_after(self, key: str, doubt: Doubt) -> int:
         """Where in the result to look."""
@@ -181,7 +213,8 @@ class Ledger:
     def _renamed(self, key: str, renames: Renames) -> list[Finding]:
         if not renames:
             return []
-        pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in renames.items())
+        spelled = ((a.replace(" ", ""), b.replace(" ", "")) for a, b in renames.items())
+        pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in spelled)
         line = self.after[key][0].line if key else 0
         finding = finding_at(self.stable.after, line, "RENAMED", f"upstream's {pairs} here")
         return [replace(finding, about_code=False)]

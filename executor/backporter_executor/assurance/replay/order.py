@@ -9,11 +9,13 @@ For example:
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice, pairwise
 
 from backporter_executor.assurance import thresholds
 from backporter_executor.assurance.replay.account import Account, Revision
-from backporter_executor.assurance.replay.correspondence import is_like
+from backporter_executor.assurance.replay.blocks import block_contrast, block_head
+from backporter_executor.assurance.replay.correspondence import Correspondence, is_like
 from backporter_executor.assurance.replay.wording import Difference
 from backporter_executor.base.finding_codes import Rank
 from backporter_executor.semantics.sections import SectionStatement
@@ -50,6 +52,12 @@ class _Order:
         self.upstream_of = {k: i for i, k in self.pairs.items()}
         self.crossed: set[int] = set()
 
+    @cached_property
+    def _shared(self) -> set[int]:
+        """The result's statements that upstream has too, or has in other words at their place."""
+        alike = Correspondence(self.theirs.new, self.ours.new).partner
+        return {*self.account.counterparts.values(), *alike.values()}
+
     def _is_unique(self, i: int, k: int) -> bool:
         theirs, ours = self.theirs, self.ours
         return theirs.new_counts[theirs.new[i].words] == ours.new_counts[ours.new[k].words] == 1
@@ -59,18 +67,24 @@ class _Order:
         theirs, ours = self.theirs.parents[i], self.ours.parents[k]
         if theirs in account.missing or ours in account.extra:  # that is the finding
             return None
-        heads = _head(self.theirs, theirs), _head(self.ours, ours)
+        sides = [
+            (side.new, block_head(side.new, side.parents, head))
+            for side, head in ((self.theirs, theirs), (self.ours, ours))
+        ]
+        heads = [None if head is None else items[head] for items, head in sides]
         if heads[0] is heads[1] or account.counterparts.get(theirs) == ours:
             return None
         is_shared = heads[0] is not None and theirs in self.pairs
         if heads[0] and heads[1] and not is_shared and is_like(heads[0], heads[1]):
             return None
-        there, here = (f"under {head.quoted}" if head else "in no block" for head in heads)
-        text = f"{item.quoted} is {here}, and upstream has it {there}"
+        contrast = block_contrast(*sides)
+        text = f"{item.quoted} is {contrast}"
         # Where the result has upstream's block and the statement is outside it, no drift is why.
         is_chosen = is_shared or (heads[0] is None and ours in self.pairs.values())
         rank = Rank.CHECK if is_chosen else Rank.PLACE
-        return Difference("OTHER_BLOCK", rank, text, item.line, (self.theirs.new[i],))
+        return Difference(
+            "OTHER_BLOCK", rank, text, item.line, (self.theirs.new[i],), f"it is {contrast}"
+        )
 
     def crossing(self, i: int, k: int) -> Difference | None:
         if self.is_in_order or k in self.crossed:
@@ -95,7 +109,7 @@ class _Order:
 
     def late_checks(self) -> Iterator[Difference]:
         """New guards that follow a use of what they test, in a statement that upstream lacks."""
-        items, shared = self.ours.new, set(self.account.counterparts.values())
+        items = self.ours.new
         for k in self.ours.come:
             check = items[k]
             if not self.ours.added[check.words] or not _is_guard(self.ours, k):
@@ -105,18 +119,11 @@ class _Order:
                 tested = check.variables & items[j].names
                 if items[j].depth < check.depth or _may_set(items[j], check.names):
                     break
-                if tested and j not in shared and _hands_on(items[j]):
+                if tested and _hands_on(items[j]) and j not in self._shared:
                     text = f"{check.quoted} comes after {items[j].quoted}, which uses {min(tested)}"
                     about = (self.theirs.new[self.upstream_of[k]],) if k in self.upstream_of else ()
                     yield Difference("MOVED_EDIT", Rank.CHECK, text, check.line, about)
                     break
-
-
-def _head(revision: Revision, index: int) -> SectionStatement | None:
-    """Braces that only group statements head nothing."""
-    while index >= 0 and revision.new[index].words == ("{",):
-        index = revision.parents[index]
-    return None if index < 0 or revision.new[index].is_body_mark else revision.new[index]
 
 
 def _bear_on(one: SectionStatement, other: SectionStatement) -> bool:

@@ -9,27 +9,29 @@ For example:
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 
+from backporter_executor.assurance.replay.routes import other_routes, rerouted
 from backporter_executor.base.sequences import align
 from backporter_executor.semantics.sections import Sections, SectionStatement
 from backporter_executor.semantics.versions import StableVersions, UpstreamVersions
 from backporter_executor.syntax.language import Language
 
+# A way to a member, such as `job -> link`, has spaces between its words on one side at least.
 Renames = Mapping[str, str]
 
 
 def renames_for(
     upstream: UpstreamVersions, old: Sections, key: str, stable: StableVersions, here: str
 ) -> Renames:
-    """Names that only one of the two files has, and the locals of the two functions."""
+    """Names that only one of the two files has, the locals of the two functions, and routes."""
     theirs, ours = old[key], stable.old_sections[here]
     language = stable.before.language
-    local = {
-        name: other
-        for name, other in _paired(language, theirs, ours).items()
-        if _binds(theirs, name) and _binds(ours, other)
-    }
+
+    def are_locals(name: str, other: str) -> bool:
+        return _binds(theirs, name) and _binds(ours, other)
+
+    local = {a: b for a, b in _paired(language, theirs, ours).items() if are_locals(a, b)}
     # Around its hunks, a patch's file is the stable one.
-    return local | {
+    names = local | {
         name: other
         for name, other in _paired(
             language, _flattened(old), _flattened(stable.old_sections)
@@ -39,6 +41,8 @@ def renames_for(
         and not language.is_borrowed(stable.before.reading, other)
         and (upstream.is_partial or not upstream.old.mentions(other))
     }
+    routes = other_routes(renamed(theirs, names), ours, are_locals) if key else {}
+    return names | {" ".join(start): " ".join(own) for start, own in routes.items()}
 
 
 def _binds(items: Sequence[SectionStatement], name: str) -> bool:
@@ -70,7 +74,20 @@ def _paired(
 
 
 def renamed(items: Sequence[SectionStatement], renames: Renames) -> list[SectionStatement]:
-    return [item._replace(words=tuple(renames.get(w, w) for w in item.words)) for item in items]
+    names = {a: b for a, b in renames.items() if " " not in a + b}
+    routes = {tuple(a.split()): tuple(b.split()) for a, b in renames.items() if a not in names}
+    found = [item._replace(words=tuple(names.get(w, w) for w in item.words)) for item in items]
+    return [item._replace(words=rerouted(item, routes)) for item in found] if routes else found
+
+
+def used_in(items: Sequence[SectionStatement], renames: Renames) -> Renames:
+    """Those of `renames` that make a difference to `items`."""
+    whole = renamed(items, renames)
+    return {
+        name: renames[name]
+        for name in sorted(renames)
+        if renamed(items, {a: b for a, b in renames.items() if a != name}) != whole
+    }
 
 
 def _flattened(sections: Sections) -> list[SectionStatement]:

@@ -10,25 +10,31 @@ An edit is replayed only where it has exactly one place. The result of a merge, 
 then right if it equals the replay, and its maker's account of it is not needed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import filterfalse, product, zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from backporter_executor.assurance.replay.correspondence import (
-    Correspondence,
-    likeness,
-    same_conditions,
+from backporter_executor.assurance.replay.blocks import (
+    block_contrast,
+    branch_contrast,
+    open_at,
+    parents_of,
+    sibling_before,
 )
+from backporter_executor.assurance.replay.correspondence import Correspondence, same_conditions
 from backporter_executor.assurance.replay.free_order import (
     are_independent,
     chosen_place,
     order_is_free,
 )
+from backporter_executor.assurance.replay.rewording import may_stand_for, merge_into
 from backporter_executor.base.sequences import align, cut, gaps
-from backporter_executor.semantics.effects import bare_call, is_log
+from backporter_executor.semantics.effects import bare_call, is_report
+from backporter_executor.semantics.phrases import calls_in, is_within, last_name, paths_in
 from backporter_executor.semantics.sections import SectionStatement, comparison_keys
-from backporter_executor.syntax.expressions import interfere, word_edits
+from backporter_executor.syntax.model import Words
 
 
 class StatementEdit(NamedTuple):
@@ -89,6 +95,8 @@ def replay(
         if isinstance(outcome, Doubt):
             doubts.append(outcome)
             continue
+        if crossed := replayer.crossing(outcome):
+            doubts.append(crossed)
         placed.append(outcome)
         items += [*stable[done : outcome.replaced.start], *outcome.items]
         done = outcome.replaced.stop
@@ -104,25 +112,25 @@ class Replayer:
     ) -> None:
         self.old, self.stable, self.result = old, stable, result
         self.match = Correspondence(old, stable)
+        self.is_function = any(item.is_body_mark for item in stable)
         self.old_parents, self.stable_parents = parents_of(old), parents_of(stable)
 
     def place(self, edit: StatementEdit) -> ReplayedEdit | Doubt:
         gap = self.match.gap(edit.removed)
-        line = self.stable[max(gap.start - 1, 0)].line if self.stable else 0
         outcome = self._already_made(edit, gap) or (
             self._replace(edit) if edit.removed else self._insert(edit, gap)
         )
-        if isinstance(outcome, ReplayedEdit):
-            outcome = self._crossing(outcome) or outcome
-        return outcome._replace(line=line) if isinstance(outcome, Doubt) else outcome
+        return (
+            outcome._replace(line=self._line_above(gap)) if isinstance(outcome, Doubt) else outcome
+        )
+
+    def _line_above(self, span: range) -> int:
+        return self.stable[max(span.start - 1, 0)].line if self.stable else 0
 
     def _already_made(self, edit: StatementEdit, gap: range) -> ReplayedEdit | None:
         if len(gap) != len(edit.added) or not self.match.has_neighbours(edit.removed):
             return None
-        removed = {self.old[index].words for index in edit.removed}
-        if any(self.match.stable_counts[w] >= self.match.upstream_counts[w] for w in removed):
-            return None
-        if any(self.match.variants(self.old[index]) for index in edit.removed):
+        if not all(map(self.match.lacks, cut(self.old, edit.removed))):
             return None
         if (shift := self._shift(edit, gap)) is None:
             return None
@@ -135,7 +143,9 @@ class Replayer:
         shifts = {at: self._shift(edit, range(at, at)) for at in range(gap.start, gap.stop + 1)}
         places = {at: shift for at, shift in shifts.items() if shift is not None}
         if not places:
-            return Doubt("OTHER_BLOCK", first, "the block that it goes in differs here")
+            return self._other_block(edit, range(gap.start, gap.start))
+        if self._precedes_reworded(edit, gap) and gap.start in places:
+            return ReplayedEdit(edit, gap[:0], _shifted(edit.added, places[gap.start]))
         if self.result and self._may_stand_anywhere(edit, gap):
             at = chosen_place(edit.added, places, self.stable, self.result)
             return ReplayedEdit(edit, range(at, at), _shifted(edit.added, places[at]))
@@ -153,17 +163,34 @@ class Replayer:
         ((at, shift),) = places.items()
         return ReplayedEdit(edit, range(at, at), _shifted(edit.added, shift))
 
+    def _precedes_reworded(self, edit: StatementEdit, gap: range) -> bool:
+        """Whether the gap holds only the exit or attribute that comes next, in other words.
+
+        After an exit the edit would never run, and after an attribute it would take that over.
+        """
+        at = edit.removed.start
+        is_alone = len(gap) == 1 and self.match.has_neighbours(range(at, at + 1))
+        if not is_alone or at == len(self.old) or at in self.match.partner:
+            return False
+        theirs, ours = self.old[at], self.stable[gap.start]
+        return (
+            theirs.kind in ("exit", "attribute")
+            and theirs.is_known
+            and (theirs.kind, theirs.words[0], theirs.depth)
+            == (ours.kind, ours.words[0], ours.depth)
+            and _acted_on(edit) & theirs.variables <= ours.names
+        )
+
     def _may_stand_anywhere(self, edit: StatementEdit, gap: range) -> bool:
         """In a patch, only if it shows which statements the gap lies between."""
         anchors = (each for each in self.match.anchors(edit.removed) if each is not None)
-        is_local = any(item.is_body_mark for item in self.stable)
         return all(self.old[index].is_known for index in anchors) and order_is_free(
-            edit.added, cut(self.stable, gap), is_local=is_local
+            edit.added, cut(self.stable, gap), is_local=self.is_function
         )
 
     def _neighbour_about_other_things(self, edit: StatementEdit) -> SectionStatement | None:
         """A check of `n` guards nothing where the statement after it has `size` for `n`."""
-        used = edit.variables
+        used = _acted_on(edit)
         at = edit.removed.start
         if at in self.match.partner and self.old[at].depth:
             ours = self.stable[self.match.partner[at]]
@@ -182,27 +209,42 @@ class Replayer:
 
     def _replace(self, edit: StatementEdit) -> ReplayedEdit | Doubt:
         partner, removed = self.match.partner, edit.removed
-        if (lost := next((i for i in removed if i not in partner), None)) is not None:
-            return Doubt("MISSING_EDIT", self.old[lost], "the stable code has no such statement")
+        held, lost = [i for i in removed if i in partner], [i for i in removed if i not in partner]
+        if lost and not (held and self._removes_less(edit, lost)):
+            return Doubt("MISSING_EDIT", self.old[lost[0]], "the stable code has no such statement")
         first = self.old[removed.start]
-        span = range(partner[removed[0]], partner[removed[-1]] + 1)
-        if len(span) != len(removed):
+        span = range(partner[held[0]], partner[held[-1]] + 1)
+        if len(span) != len(held):
             return Doubt("UNSURE_PLACE", first, "the stable code has more statements there")
         shift = self._shift(edit, span)
-        depths = {self.stable[partner[i]].depth - self.old[i].depth for i in removed}
+        depths = {self.stable[partner[i]].depth - self.old[i].depth for i in held}
         if shift is None or depths != {shift}:
-            return Doubt("OTHER_BLOCK", first, "the block that it is in differs here")
+            return self._other_block(edit, span)
         has_neighbour = removed.start - 1 in partner or removed.stop in partner
         if not has_neighbour and not any(map(self.match.is_unique, removed)):
             return Doubt("UNSURE_PLACE", first, "the statements around it differ here")
         if own := self._own_statement_beside(edit, span):
             return Doubt("UNSURE_PLACE", first, f"only the stable code has {own.quoted} beside it")
         added = list(edit.added)
-        for index in (i for i in removed if not self.match.is_exact(i)):
+        for index in (i for i in held if not self.match.is_exact(i)):
             theirs, ours = self.old[index], self.stable[partner[index]]
-            if not (_merge_into(added, theirs, ours) or _is_reworded_message(theirs, ours)):
-                return Doubt("DIFFERENT_EDIT", theirs, f"the stable code had {ours.quoted}")
+            if not (merge_into(added, theirs, ours, self.result) or may_stand_for(theirs, ours)):
+                reason = f"the stable code had {ours.quoted_beside(theirs)}"
+                return Doubt("DIFFERENT_EDIT", theirs, reason)
         return ReplayedEdit(edit, span, _shifted(added, shift))
+
+    def _removes_less(self, edit: StatementEdit, lost: Sequence[int]) -> bool:
+        """Whether upstream only removes a stretch, which is here too but for the `lost` of it."""
+        match, is_whole = (
+            self.match,
+            len(self.match.gap(edit.removed)) + len(lost) == len(edit.removed),
+        )
+        return (
+            not edit.added
+            and is_whole
+            and match.has_neighbours(edit.removed)
+            and all(match.lacks(self.old[index]) for index in lost)
+        )
 
     def _own_statement_beside(self, edit: StatementEdit, span: range) -> SectionStatement | None:
         """One that uses the same variables may undo the edit, or need it too."""
@@ -215,23 +257,50 @@ class Replayer:
 
     def _shift(self, edit: StatementEdit, span: range) -> int | None:
         """How much deeper the hunk lies at `span`, or None if that is not in the same block."""
-        start, stop = edit.removed.start, edit.removed.stop
-        edited = *self.old[start:stop], *edit.added
-        branches = _conditions(self.old, start), _conditions(self.stable, span.start)
-        if not same_conditions(edited[0].language, *branches):
+        edited = self._edited(edit)
+        if not same_conditions(edited[0].language, *self._branches(edit, span)):
             return None
-        depth = min(item.depth for item in edited)
-        theirs = [i for i in _open_at(self.old_parents, start) if self.old[i].depth < depth]
+        depth, theirs = min(item.depth for item in edited), self._heads_around(edit)
         if not all(map(self._is_same_block, theirs)):
             return None
         heads = [self.match.partner[head] for head in theirs]
-        ours = list(_open_at(self.stable_parents, span.start))
+        ours = list(open_at(self.stable_parents, span.start))
         if heads != ours[len(ours) - len(heads) :]:
             return None
         shift = self.stable[heads[0]].depth - self.old[theirs[0]].depth if heads else 0
         # What follows may lie inside the hunk's last block, but then it must do so on both sides.
-        inside = max(_depth(self.old, stop) - depth, 0)
+        inside = max(_depth(self.old, edit.removed.stop) - depth, 0)
         return shift if inside == max(_depth(self.stable, span.stop) - depth - shift, 0) else None
+
+    def _edited(self, edit: StatementEdit) -> list[SectionStatement]:
+        return [*cut(self.old, edit.removed), *edit.added]
+
+    def _branches(self, edit: StatementEdit, span: range) -> tuple[Words, Words]:
+        return _conditions(self.old, edit.removed.start), _conditions(self.stable, span.start)
+
+    def _heads_around(self, edit: StatementEdit) -> list[int]:
+        """Upstream's, the innermost first."""
+        depth = min(item.depth for item in self._edited(edit))
+        heads = open_at(self.old_parents, edit.removed.start)
+        return [index for index in heads if self.old[index].depth < depth]
+
+    def _other_block(self, edit: StatementEdit, span: range) -> Doubt:
+        first, branches = self._edited(edit)[0], self._branches(edit, span)
+        is_built_alike = same_conditions(first.language, *branches)
+        reason = self._other_head(edit, span) if is_built_alike else branch_contrast(*branches)
+        return Doubt("OTHER_BLOCK", first, reason)
+
+    def _other_head(self, edit: StatementEdit, span: range) -> str:
+        """The outermost blocks that differ, since those inside them then differ too."""
+        theirs, partner = self._heads_around(edit)[::-1], self.match.partner
+        if span:
+            ours = list(open_at(self.stable_parents, span.start + 1))[:0:-1]
+            for i, j in zip_longest(theirs, ours):
+                if i is None or partner.get(i) != j or not self._is_same_block(i):
+                    return f"it is {block_contrast((self.old, i), (self.stable, j))}"
+        elif (i := next(filterfalse(self._is_same_block, theirs), None)) is not None:
+            return f"upstream has it under {self.old[i].quoted}, which differs here"
+        return "the block that it is in differs here"
 
     def _is_same_block(self, head: int) -> bool:
         """An `else` means what the `if` before it does."""
@@ -239,68 +308,48 @@ class Replayer:
             return False
         if self.old[head].kind != "else":
             return True
-        theirs = _sibling_before(self.old, self.old_parents, head)
-        ours = _sibling_before(self.stable, self.stable_parents, self.match.partner[head])
+        theirs = sibling_before(self.old, self.old_parents, head)
+        ours = sibling_before(self.stable, self.stable_parents, self.match.partner[head])
         return self.match.partner.get(theirs) == ours and self.match.is_same_head(theirs)
 
-    def _crossing(self, placed: ReplayedEdit) -> Doubt | None:
+    def crossing(self, placed: ReplayedEdit) -> Doubt | None:
         """A statement about the same things that is on one side of the edit there, another here."""
         removed = placed.edit.removed
-        edited = [*placed.edit.added, *self.old[removed.start : removed.stop]]
-        names = {name for item in edited for name in item.names}
+        edited = [*placed.edit.added, *cut(self.old, removed)]
         for theirs, ours in (*self.match.displaced, *self.match.reworded_near(removed)):
             is_crossed = (theirs < removed.start) != (ours < placed.replaced.start)
-            if is_crossed and (item := self.stable[ours]).depth and names & item.names:
+            item = self.stable[ours]
+            bearing = (_bear_on(each, item, are_run=self.is_function) for each in edited)
+            if is_crossed and item.depth and any(bearing):
                 side = "before" if ours < placed.replaced.start else "after"
-                return Doubt("MOVED_EDIT", edited[0], f"{item.quoted} comes {side} it only here")
+                reason = f"{item.quoted} comes {side} it only here"
+                return Doubt("MOVED_EDIT", edited[0], reason, self._line_above(placed.replaced))
         return None
 
 
-def _merge_into(
-    added: list[SectionStatement], theirs: SectionStatement, ours: SectionStatement
-) -> bool:
-    """Give the new form of `theirs` what `ours` has of its own, if the two edits are apart."""
-    index = max(range(len(added)), key=lambda i: likeness(theirs, added[i]), default=None)
-    if index is None:
-        return False
-    fix, own = (word_edits(theirs.words, other.words) for other in (added[index], ours))
-    if any(a.start <= b.stop and b.start <= a.stop for a, _ in fix for b, _ in own):
-        return False
-    if interfere(theirs.words, own, fix):
-        return False
-    words = list(theirs.words)
-    for span, replacement in sorted(fix + own, key=lambda edit: -edit[0].start):
-        words[span.start : span.stop] = replacement
-    added[index] = added[index]._replace(words=tuple(words))
-    return True
+def _acted_on(edit: StatementEdit) -> set[str]:
+    """The variables that the added statements use, but for those that they only report."""
+    calls = ((item, bare_call(item.language, item.words)) for item in edit.added)
+    acting = [item for item, call in calls if not (call and is_report(call))]
+    return {name for item in acting or edit.added for name in item.variables}
 
 
-def _is_reworded_message(theirs: SectionStatement, ours: SectionStatement) -> bool:
-    """Whether both only log, and differ in no more than their text."""
-    call = bare_call(ours.language, ours.words)
-    one, other = ([word for word in each.words if word[0] != '"'] for each in (theirs, ours))
-    return bool(call and is_log(call)) and one == other
+def _bear_on(one: SectionStatement, other: SectionStatement, *, are_run: bool) -> bool:
+    """Whether they have a variable in common, or one uses a member of the other's.
 
-
-def parents_of(items: Sequence[SectionStatement]) -> list[int]:
-    parents: list[int] = []
-    for index, item in enumerate(items):
-        parents.append(
-            next((i for i in _open_at(parents, index) if items[i].depth < item.depth), -1)
-        )
-    return parents
-
-
-def _open_at(parents: Sequence[int], position: int) -> Iterator[int]:
-    """The statement before `position`, and the heads of the blocks around it, innermost first."""
-    index = position - 1
-    while index >= 0:
-        yield index
-        index = parents[index]
-
-
-def _sibling_before(items: Sequence[SectionStatement], parents: Sequence[int], index: int) -> int:
-    return next((i for i in _open_at(parents, index) if items[i].depth <= items[index].depth), -1)
+    Two calls of one function keep their order too. Two members that one macro declares need not.
+    """
+    if not are_run:
+        has_macros = one.language.has_preprocessor
+        return bool(one.variables & other.variables if has_macros else one.names & other.names)
+    first, second = (
+        paths_in(x.language, x.words) | {call.name for call in calls_in(x.language, x.words)}
+        for x in (one, other)
+    )
+    return any(
+        is_within(a, b) or is_within(b, a) or last_name(a) == last_name(b)
+        for a, b in product(first, second)
+    )
 
 
 def _depth(items: Sequence[SectionStatement], index: int) -> int:

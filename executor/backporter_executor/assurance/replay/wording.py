@@ -23,6 +23,7 @@ class Difference(NamedTuple):
     text: str
     line: int  # of the result
     about: Sequence[SectionStatement] = ()  # the statements of upstream's that it accounts for
+    cause: str = ""  # what another difference, of the same code, may have in common with it
 
 
 def listed(texts: Sequence[str]) -> str:

@@ -25,7 +25,7 @@ def with_build(step: Step, findings: Sequence[Finding]) -> list[Finding]:
     def is_cleared(finding: Finding) -> bool:
         if not (built and built.succeeded and built.shows_reads):
             return False
-        return finding.message.endswith(FROM_A_LIBRARY) and finding.path not in built.unread_paths
+        return FROM_A_LIBRARY in finding.message and finding.path not in built.unread_paths
 
     return [each for each in findings if not is_cleared(each)] + [
         Finding("NOT_READ_BY_CHECKS", path, message, about_code=False)

@@ -112,6 +112,8 @@ class _Scope:
             return None if self._is_member(name) else _NOWHERE
         if self._is_local(key, index, name) or _is_enumerator(items, index, name):
             return None
+        if _field_by_macro(items, index) == name:
+            return None
         if key and any(self._declares(item, name) for item in items):
             return None if self._is_global(name) else "is not declared before this use"
         if key and self._was_used(key, name):
@@ -190,9 +192,12 @@ class _Scope:
         is_standard = self.language is CPP and name in CPP_MEMBERS
         if self.stable.before.mentions(name) or is_system_name(name) or is_standard:
             return True
-        new = (item for each in self.lookup.stables for _, _, item in added_items(each))
-        if any(self._declares(item, name) for item in new):
-            return True
+        for each in self.lookup.stables:
+            for key, index, item in added_items(each):
+                if self._declares(item, name):
+                    return True
+                if name in item.words and _field_by_macro(each.new_sections[key], index) == name:
+                    return True
         return any(True for _ in self.lookup.sources_with(name, self.stable.path))
 
     def _is_global(self, name: str) -> bool:
@@ -203,6 +208,7 @@ class _Scope:
                 or _standing(self.stable.before, name) == "borrowed"
                 or self._is_made_by_macro(name)
                 or self._is_supplied_elsewhere(name)
+                or self._is_bound(name)
             )
         return self._globals[name]
 
@@ -234,6 +240,22 @@ class _Scope:
             return True
         sources = self.lookup.sources_with(name, self.stable.path)
         return any(_supplies(source, name, or_borrows=True) for source in sources)
+
+    def _is_bound(self, name: str) -> bool:
+        """Whether the fix has it in an enum of another language, whose other names this file uses.
+
+        The build then makes a header of that enum.
+        """
+        for source in (x.after for x in self.lookup.stables if x.after.language not in (C, CPP)):
+            statements = source.excerpt_mentioning(name).statements
+            items = [
+                (x.parent, d.name) for x in statements for d in x.declares if d.kind == "enumerator"
+            ]
+            lists = {parent for parent, each in items if each == name}
+            names = (each for parent, each in items if parent in lists)
+            if any(_standing(self.stable.before, each) == "borrowed" for each in names):
+                return True
+        return False
 
     def _is_too_early(self, use: SectionStatement, name: str) -> bool:
         """Whether a static function or variable is used before anything declares it."""
@@ -287,9 +309,21 @@ def _kind(source: Source, statement: Statement, name: str) -> str:
 
 
 def _is_enumerator(items: Sequence[SectionStatement], index: int, name: str) -> bool:
-    depth = items[index].depth
-    head = next((item.words for item in reversed(items[:index]) if item.depth < depth), ())
+    head = _head_of(items, index)
     return "enum" in head and heads.is_table(head[:-1]) and items[index].words[0] == name
+
+
+def _field_by_macro(items: Sequence[SectionStatement], index: int) -> str | None:
+    """`open`, for `BIT(open);` among the members of a struct."""
+    words = items[index].words
+    is_macro = words[0].isupper() and words[1:2] + words[3:] == ("(", ")", ";")
+    head = _head_of(items, index) if is_macro else ()
+    return words[2] if {"struct", "union"} & set(head) and heads.is_type(head[:-1]) else None
+
+
+def _head_of(items: Sequence[SectionStatement], index: int) -> tuple[str, ...]:
+    depth = items[index].depth
+    return next((item.words for item in reversed(items[:index]) if item.depth < depth), ())
 
 
 def _is_plain(words: Sequence[str], name: str) -> bool:

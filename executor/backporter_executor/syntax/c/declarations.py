@@ -35,6 +35,7 @@ _NAMED_KINDS = {
 }
 _CPP_ONLY = frozenset({"::", "class", "template", "using", "auto", "catch"})
 _AFTER_A_VARIABLE = frozenset("=;,)[")
+_NO_TYPE = frozenset({"static", "extern", "inline", "const", "volatile", "struct", "union", "enum"})
 _MAX_WORDS = 400  # declarations come first, and a broken parse is slow on more
 
 
@@ -49,6 +50,7 @@ def declared(language: str, words: tuple[str, ...]) -> dict[str, str]:
         return dict.fromkeys(declared(language, ("int", *words[1:])), "type")
     if words[-1] == "{" and words[1:2] == ("(",) and heads.function_name(words) == words[0]:
         words = ("int", *words)  # directives have parted the head from its type
+    words = _without_trailing_macro(words)
     # In C, `template` or `class` may be a variable, as in `char *template = NULL;`.
     is_cpp = any(
         word in _CPP_ONLY and (word not in NAMES_IN_C or after not in _AFTER_A_VARIABLE)
@@ -76,6 +78,20 @@ def _defined(language: str, words: tuple[str, ...]) -> dict[str, str]:
             local += declared(language, tuple(statement))
             statement = []
     return {**dict.fromkeys(local, "parameter"), words[2]: "macro"}
+
+
+def _without_trailing_macro(words: tuple[str, ...]) -> tuple[str, ...]:
+    """`int limit;` for `int limit VALUE(4);`, which would read as the prototype of VALUE."""
+    at = words.index("(") if "(" in words and words[-2:] == (")", ";") else 0
+    if at < 3 or not words[at - 1].isupper() or not all(map(_is_of_type, words[:at])):
+        return words
+    type_, name = words[at - 3 : at - 1]
+    is_variable = is_name(name) and not (name.isupper() or type_.isupper() or type_ in _NO_TYPE)
+    return (*words[: at - 1], ";") if is_variable else words
+
+
+def _is_of_type(word: str) -> bool:
+    return word == "*" or (word.isidentifier() and word not in ("return", "else"))
 
 
 def _without_attributes(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -49,11 +49,14 @@ _TAKE_LAST_COMMA = frozenset(
     {"argument_list", "parameters", "list", "set", "dictionary", "import_from_statement"}
 )
 _SINGLE_QUOTED = re.compile(r"""([A-Za-z]*)'([^'"]*)'""")
+_OLD_MEMBER = re.compile(rb"\.async\b")
 
 
 class PythonFile:
     def __init__(self, data: bytes) -> None:
         self._text = data.decode("latin-1")
+        # Before Python 3.7, `asyncio.async` was a name. The words still come from the true text.
+        data = _OLD_MEMBER.sub(b".asyn_", data)
         self._root = syntax_tree("tree_sitter_python:language", data).root_node
         self._statements: list[Statement] = []
         self._functions: list[Function] = []
