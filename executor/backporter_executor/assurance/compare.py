@@ -35,7 +35,14 @@ from backporter_executor.semantics.versions import (
 )
 from backporter_executor.syntax.path_kinds import kind_of
 
-_DOUBTS = ("UNSURE_PLACE", "USED_OTHERWISE", "HELD_OTHERWISE", "EXIT_DIFFERS", "OTHER_CONDITION")
+_DOUBTS = (
+    "UNSURE_PLACE",
+    "USED_OTHERWISE",
+    "HELD_OTHERWISE",
+    "EXIT_DIFFERS",
+    "OTHER_CONDITION",
+    "TIED_CODE_DIFFERS",
+)
 
 
 def compare(

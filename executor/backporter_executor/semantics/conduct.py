@@ -96,16 +96,17 @@ def making_of(routine: Routine, index: int, value: Words) -> Conduct:
 
 def contrast(theirs: Conduct, ours: Conduct) -> str:
     """What only the stable function does is no harm, if it does all that upstream's does."""
-    lacking = next((item.quoted for gist, item in theirs.items() if gist not in ours), "")
-    own = next((item.quoted for gist, item in ours.items() if gist not in theirs), "")
+    lacking = next((item for gist, item in theirs.items() if gist not in ours), None)
+    own = next((item for gist, item in ours.items() if gist not in theirs), None)
     if lacking and own:
-        return f"upstream's has {lacking} where this tree's has {own}"
-    return lacking and f"only upstream's has {lacking}"
+        there, here = lacking.quoted_beside(own), own.quoted_beside(lacking)
+        return f"upstream's has {there} where this tree's has {here}"
+    return f"only upstream's has {lacking.quoted}" if lacking else ""
 
 
 def value_gist(routine: Routine, index: int, value: Words) -> Words:
     """An expression of the statement at `index`, whatever its locals are called."""
-    words = _spelled(routine.items[index], essence(value), _locals(routine))
+    words = spelled(routine.items[index], essence(value), _locals(routine))
     return tuple(word for word in words if word not in ("(", ")", ","))
 
 
@@ -184,10 +185,10 @@ def _gist(routine: Routine, index: int, own: Mapping[str, str]) -> Hashable:
     if words[0] == "return" and (making := _ERROR_MAKERS.intersection(words)):
         # Of a new error, all that counts is whether it wraps its cause.
         return "error", making != {"Errorf"} or any("%w" in word for word in words)
-    return constant_returned(words), question_of(_spelled(item, words, own))
+    return constant_returned(words), question_of(spelled(item, words, own))
 
 
-def _spelled(item: SectionStatement, words: Words, own: Mapping[str, str]) -> Words:
+def spelled(item: SectionStatement, words: Words, own: Mapping[str, str]) -> Words:
     """The wording of a message makes no difference."""
     calls = list(calls_in(item.language, words))
     spellings = {call.name: _PREFIX.sub("", call.name) for call in calls}

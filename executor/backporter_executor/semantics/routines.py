@@ -104,7 +104,7 @@ def differing_callees(
     """Upstream's and the result's definitions of what is called, where their text differs."""
     for path, texts in _homes(lookup, stable, call):
         theirs = lookup.upstream.content(lookup.upstream_path(path))
-        if texts != _definition_texts(theirs, call.name):
+        if texts != definition_texts(theirs, call.name):
             pairs = _both_versions(lookup, path, call.name)
             is_named = _is_named_for(path, call.owner)
             yield from (x for x in pairs if is_named or _may_reach(lookup, stable, path, x[1]))
@@ -115,9 +115,9 @@ def differing_helpers(
 ) -> Iterator[tuple[Routine, Routine]]:
     """The same for the functions of its own file that a short called function calls in turn."""
     for path, name in _names_under(lookup, stable, call):
-        ours = _definition_texts(lookup.result.content(path), name)
+        ours = definition_texts(lookup.result.content(path), name)
         theirs = lookup.upstream.content(lookup.upstream_path(path))
-        if ours and ours != _definition_texts(theirs, name):
+        if ours and ours != definition_texts(theirs, name):
             yield from _both_versions(lookup, path, name)
 
 
@@ -173,13 +173,13 @@ def _homes(lookup: Lookup, stable: StableVersions, call: Call) -> Iterator[tuple
         paths = paths if language.has_static_types and call.owner.isidentifier() else []
         if call.owner.partition(".")[0] in SELVES:
             paths += [x for x in lookup.divergence.having(name) if _is_named_for(x, call.owner)]
-    elif call.owner in ("super", "parent") or not _definition_texts(stable.after.data, name):
+    elif call.owner in ("super", "parent") or not definition_texts(stable.after.data, name):
         others = (each.path for each in lookup.stables if each is not stable)
         paths = [*others, *lookup.divergence.having(name)]
         if call.owner in imported_names(stable.after):  # that may be a library
             paths = [each for each in paths if each in lookup.result.around(stable.path)]
     for path in paths[: 4 * DEFINING_FILES]:
-        if texts := _definition_texts(lookup.result.content(path), name):
+        if texts := definition_texts(lookup.result.content(path), name):
             yield path, texts
 
 
@@ -210,7 +210,7 @@ def _may_reach(lookup: Lookup, stable: StableVersions, path: str, routine: Routi
     return not is_private and (is_linked or is_loaded)
 
 
-def _definition_texts(data: bytes, name: str) -> list[bytes]:
+def definition_texts(data: bytes, name: str) -> list[bytes]:
     """Each line that may head the function, with what is indented under it. Nothing is parsed."""
     found = []
     for use in word_pattern(name).finditer(data):

@@ -181,3 +181,8 @@ def _items(
         )
         for each in statements
     ]
+
+
+def section_of(source: Source, statements: Iterable[Statement]) -> list[SectionStatement]:
+    """Statements that lie outside any function."""
+    return _items(source.language, statements, None)

@@ -21,3 +21,19 @@ DIVERGENT_BYTES = 8 << 20
 DIVERGENT_FILES = 1000
 # From this length, a name of one word is taken to mean one thing in all of a tree. `get` does not.
 TELLING_WORD_LENGTH = 10
+# The walk from an edit to the code that is tied to it. Real trees differ somewhere near most edits,
+# so each limit trades harmful differences found against harmless ones shown. At these, about one
+# right backport in twenty is doubted for this alone; with no limit on functions, one in four.
+# A name that more statements have is no close tie.
+WIDEST_TIE = 12
+# The statements of a function that has one purpose, so that all of it bears on its use.
+SHORT_FUNCTION = 16
+# The text of a statement, less its spaces, for a guess at that before the function is parsed.
+STATEMENT_BYTES = 40
+# The walk ends after this many statements outside the edited function, or this many steps.
+TIED_STATEMENTS = 12
+FURTHEST_STEPS = 7
+# A longer file is left out, unless its language lets a part be parsed. Most are generated.
+TIED_FILE_BYTES = 64 << 10
+# The edited functions of one fix that it starts from.
+WALKS = 6

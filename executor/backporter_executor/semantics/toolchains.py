@@ -20,6 +20,7 @@ _PROMISES = {
     ".go": ("go.mod", re.compile(rb"(?m)^go (\d+)\.(\d+)")),
     ".rs": ("Cargo.toml", re.compile(rb'(?m)^rust-version *= *"(\d+)\.(\d+)')),
 }
+_GO_WITH_VARIABLES_PER_TURN = (1, 22)
 
 
 def newer_than_toolchain(lookup: Lookup, stable: StableVersions) -> Iterator[NameProblem]:
@@ -34,6 +35,12 @@ def newer_than_toolchain(lookup: Lookup, stable: StableVersions) -> Iterator[Nam
         )
         if is_new and not is_the_fixs and not lookup.is_mentioned(use.name):
             yield NameProblem(use.name, item.line, FROM_A_LIBRARY)
+
+
+def shares_loop_variables_only_here(lookup: Lookup, stable: StableVersions) -> bool:
+    ours = _oldest_compiler(lookup.result, stable.path) if stable.path.endswith(".go") else ()
+    theirs = ours and _oldest_compiler(lookup.upstream, lookup.upstream_path(stable.path))
+    return ours < _GO_WITH_VARIABLES_PER_TURN <= theirs
 
 
 def _oldest_compiler(tree: Tree, path: str) -> tuple[int, ...]:

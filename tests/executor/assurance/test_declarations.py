@@ -49,7 +49,10 @@ CASES = {
         in_c("int fits(<<long n|short n|const long size>>);", "fits(n);"),
         "DECLARED_OTHERWISE other types",
     ),
-    "C: macro": (in_c("#define NOTE(<<|code, |>>...) <<0|0|1>>", 'NOTE("%d", n);'), OTHERS),
+    "C: macro": (
+        in_c("#define NOTE(<<|code, |>>...) 0\n<<||int other;>>", 'NOTE("%d", n);'),
+        OTHERS,
+    ),
     "C: result": (
         {
             "a.h": "\n",

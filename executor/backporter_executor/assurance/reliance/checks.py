@@ -3,13 +3,15 @@
     if (len > MAX) goto out;
 
 relies on what `len` and `MAX` are, on where `len` is set and used, on what is held at that point
-and what `out` does, and on the conditions around it. A difference in anything else is no finding.
+and what `out` does, and on the conditions around it. Where none of that differs, the code that is
+most closely tied to the edit is compared too. A difference in anything else is no finding.
 """
 
 from collections.abc import Iterator, Sequence
 
 from backporter_executor.assurance.reliance.callees import callee_doubts
 from backporter_executor.assurance.reliance.callers import caller_doubts
+from backporter_executor.assurance.reliance.closures import closure_doubts
 from backporter_executor.assurance.reliance.conditions import (
     condition_doubts,
     decorator_doubts,
@@ -23,6 +25,7 @@ from backporter_executor.assurance.reliance.handovers import handover_doubts
 from backporter_executor.assurance.reliance.holders import holder_doubts
 from backporter_executor.assurance.reliance.hooks import hook_doubts
 from backporter_executor.assurance.reliance.imports import (
+    circle_doubts,
     export_doubts,
     import_doubts,
     narrowed_import_doubts,
@@ -61,7 +64,12 @@ from backporter_executor.assurance.reliance.state import (
     state_doubts,
     unheeded_state_doubts,
 )
-from backporter_executor.assurance.reliance.traits import equality_doubts, trait_doubts
+from backporter_executor.assurance.reliance.surroundings import surrounding_doubts
+from backporter_executor.assurance.reliance.traits import (
+    conversion_doubts,
+    equality_doubts,
+    trait_doubts,
+)
 from backporter_executor.assurance.reliance.users import (
     global_doubts,
     lost_user_doubts,
@@ -102,6 +110,8 @@ _WITHIN_A_FILE = (
 _ACROSS_FILES = (
     override_doubts,
     equality_doubts,
+    conversion_doubts,
+    closure_doubts,
     field_doubts,
     holder_doubts,
     agreement_doubts,
@@ -110,27 +120,36 @@ _ACROSS_FILES = (
     handover_doubts,
 )
 _SAME_CAUSE = {"USED_OTHERWISE": "MOVED_EDIT", "OTHER_CONDITION": "OTHER_BLOCK"}
+# A build may clear the first, and the second names no harm. So neither spares the search for more.
+_WEAK = ("MISSING_NAME", "UNSURE_PLACE")
 
 
 def reliance_doubts(lookup: Lookup, earlier: Sequence[Finding]) -> list[Finding]:
     """One finding for a line: the first, unless one of the `earlier` is about its names."""
     said = {(x.path, x.line) for x in earlier if x.code in ("MISSING_NAME", "DECLARED_OTHERWISE")}
     by_line: dict[tuple[str, int], Finding] = {}
+    all_pairs: list[FunctionPair] = []
     for stable in lookup.stables:
         if stable.after.language.blocks != "none" and stable.upstreams:
-            for finding in _of_file(lookup, stable, earlier):
+            all_pairs += (pairs := list(function_pairs(stable, lookup.stables)))
+            for finding in _of_file(lookup, stable, pairs, earlier):
                 by_line.setdefault((finding.path, finding.line), finding)
-    return [each for place, each in by_line.items() if place not in said]
+    found = [each for place, each in by_line.items() if place not in said]
+    is_flagged = any(x.about_code and x.code not in _WEAK for x in (*earlier, *found))
+    if lookup.upstream_tree and not is_flagged:
+        found += surrounding_doubts(lookup, all_pairs)
+    return found
 
 
 def _of_file(
-    lookup: Lookup, stable: StableVersions, earlier: Sequence[Finding]
+    lookup: Lookup, stable: StableVersions, pairs: list[FunctionPair], earlier: Sequence[Finding]
 ) -> Iterator[Finding]:
     yield from import_doubts(lookup, stable)
     yield from narrowed_import_doubts(stable)
     yield from export_doubts(lookup, stable)
+    yield from circle_doubts(lookup, stable)
     yield from definition_doubts(lookup, stable)
-    for pair in function_pairs(stable, lookup.stables):
+    for pair in pairs:
         lines = {each.line for each in pair.ours.items}
         said = {
             each.code for each in earlier if each.path == pair.stable.path and each.line in lines

@@ -23,6 +23,7 @@ from backporter_executor.semantics.functions import THROWS
 from backporter_executor.semantics.lifetimes import ARITHMETIC, BOUNDS
 from backporter_executor.semantics.lookup import Lookup, added_items, is_constant
 from backporter_executor.semantics.phrases import MEMBER_ACCESS, Call, calls_in, closing, last_name
+from backporter_executor.semantics.quoting import quotation, quotation_beside
 from backporter_executor.semantics.sections import SectionStatement, finding_at
 from backporter_executor.semantics.signatures import (
     Signature,
@@ -89,7 +90,7 @@ def _difference(lookup: Lookup, stable: StableVersions, need: _Need, call: Call 
         harm = harms[there, here] if there.path == lookup.upstream_path(here.path) else ""
     if not harm and len(theirs) == len(ours) == 1:
         harm = _other_setting(stable, need.item, there, here)
-    contrast = f"upstream has {_shown(there)} where this tree has {_shown(here)}"
+    contrast = f"upstream has {_shown(there, here)} where this tree has {_shown(here, there)}"
     return harm and f"`{name}` {harm} here, and the edit relies on it: {contrast}"
 
 
@@ -333,9 +334,13 @@ def _stops(macro: Definition) -> set[str]:
     return calls | {"return", "goto", "throw"}.intersection(macro.words)
 
 
-def _shown(definition: Definition) -> str:
-    item = SectionStatement(definition.words, 0, definition.line, definition.language)
-    return f"{item.quoted} ({definition.path}:{definition.line})"
+def _shown(definition: Definition, other: Definition) -> str:
+    """Of two tables with the same head, the first row that the other lacks."""
+    rows = [each for each in definition.body if each not in other.body]
+    is_table = definition.words == other.words and definition.kind in _VALUES
+    quoted = quotation_beside(definition.words, other.words)
+    row = f" with {quotation(rows[0])}" if is_table and rows else ""
+    return f"{quoted}{row} ({definition.path}:{definition.line})"
 
 
 def _listed(constants: Sequence[Words]) -> str:

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from backporter_executor.base.findings import Finding
 from backporter_executor.semantics.definitions import Tree, setting_at
 from backporter_executor.semantics.lookup import Lookup
-from backporter_executor.semantics.neighbours import module_of
+from backporter_executor.semantics.neighbours import imports_of, module_of
+from backporter_executor.semantics.quoting import quotation
 from backporter_executor.semantics.sections import SectionStatement, finding_at
 from backporter_executor.semantics.uses import new_uses
 from backporter_executor.semantics.versions import StableVersions
@@ -79,6 +80,38 @@ def export_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
                 if theirs and ours and max(theirs) > max(ours):
                     text = f"`{name}` is in {path}, which does not offer it to other files here"
                     yield finding_at(stable.after, item.line, "MISSING_NAME", text)
+
+
+def circle_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
+    """The fix imports a module that imports this one, and does so only in this tree."""
+    language = stable.after.language
+    if not (language.imports_packages or language.last_definition_wins) or not lookup.upstream_tree:
+        return
+    older = {module for module, _ in imports_of(stable.before)}
+    for each in (x for x in stable.after.statements if x.kind == "import"):
+        if (module := module_of(each.words)) in older:
+            continue
+        is_package = language.imports_packages
+        for path in lookup.result.neighbours.files_of(module, stable.path, is_package=is_package):
+            there, home = (lookup.upstream_path(x) for x in (path, stable.path))
+            is_other = lookup.result.content(path) != lookup.upstream.content(there)
+            if (
+                is_other
+                and _loads(lookup.result, path, stable.path)
+                and not _loads(lookup.upstream, there, home)
+            ):
+                text = f"the new {quotation(each.words)} closes a circle"
+                text += f": {path} imports this file, and upstream's does not"
+                yield finding_at(stable.after, each.line, "DECLARED_OTHERWISE", text)
+                break
+
+
+def _loads(tree: Tree, user: str, path: str) -> bool:
+    """Whether `user` imports the file as it is loaded, and not later in a function."""
+    source, files_of = tree.source(user), tree.neighbours.files_of
+    is_package = source.language.imports_packages
+    imports = (x for x in source.statements if x.kind == "import" and (is_package or not x.depth))
+    return any(path in files_of(module_of(x.words), user, is_package=is_package) for x in imports)
 
 
 def _offers(tree: Tree, path: str, name: str) -> list[int]:

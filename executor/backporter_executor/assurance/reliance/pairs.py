@@ -109,16 +109,10 @@ class FunctionPair:
         self, code: str, edit: Place, theirs: int | None, ours: int | None, why: str
     ) -> Finding:
         """`theirs` and `ours` are the statements that differ. One side may have none."""
+        there = None if theirs is None else self.theirs.items[theirs]
         here = self.ours.items[edit.ours if ours is None else ours]
-        if theirs is None:
-            contrast = f"only this tree has {here.quoted}"
-        else:
-            there = self.theirs.items[theirs]
-            lines = f"{there.quoted} (its line {there.line})"
-            contrast = f"only upstream has {lines}"
-            if ours is not None:
-                contrast = f"upstream has {lines} where this tree has {here.quoted}"
-        return finding_at(self.stable.after, here.line, code, f"{why}: {contrast}")
+        shown = side_by_side(there, None if there and ours is None else here)
+        return finding_at(self.stable.after, here.line, code, f"{why}: {shown}")
 
     def quoted(self, edit: Place) -> str:
         return self.ours.items[edit.ours].quoted
@@ -130,6 +124,15 @@ class FunctionPair:
     @cached_property
     def _earlier_words(self) -> dict[Side, set[tuple[str, ...]]]:
         return {side: {each.words for each in side.earlier} for side in (self.theirs, self.ours)}
+
+
+def side_by_side(theirs: SectionStatement | None, ours: SectionStatement | None) -> str:
+    if theirs and ours:
+        there = f"{theirs.quoted_beside(ours)} (its line {theirs.line})"
+        return f"upstream has {there} where this tree has {ours.quoted_beside(theirs)}"
+    if theirs:
+        return f"only upstream has {theirs.quoted} (its line {theirs.line})"
+    return f"only this tree has {ours.quoted}" if ours else ""
 
 
 def function_pairs(

@@ -12,7 +12,8 @@ from backporter_executor.assurance.reliance.pairs import FunctionPair
 from backporter_executor.base.findings import Finding
 from backporter_executor.semantics.definitions import Tree
 from backporter_executor.semantics.lookup import Lookup
-from backporter_executor.semantics.sections import finding_at
+from backporter_executor.semantics.phrases import calls_in
+from backporter_executor.semantics.sections import SectionStatement, finding_at
 from backporter_executor.semantics.uses import new_uses
 from backporter_executor.semantics.versions import StableVersions
 
@@ -24,6 +25,8 @@ _NEEDED_BY = {
     "Clone": {"clone", "cloned"},
     "Default": {"default", "unwrap_or_default", "take"},
 }
+_CONVERSION = re.compile(r"impl From<(?:\w+::)*(\w+)> for (\w+)")
+_CONVERTING = frozenset({"map_err", "ok_or", "ok_or_else", "ok"})
 _COMPARING = frozenset({"contains", "containsKey", "equals", "indexOf", "remove"})
 _EQUALITY = re.compile(rb"(?:boolean|int) (equals|hashCode)\(")
 
@@ -37,6 +40,33 @@ def trait_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
             if lacking := needed & theirs - _traits(lookup.result, each.path, use.name):
                 text = f"{item.quoted} needs `{min(lacking)}`, which only upstream's {use.name} has"
                 yield finding_at(stable.after, item.line, _CODE, text)
+
+
+def conversion_doubts(lookup: Lookup, pair: FunctionPair) -> Iterator[Finding]:
+    """Rust's `?` needs a way from the error of what it follows to that of the function."""
+    if not (pair.language.has_traits and pair.head):
+        return
+    items = (pair.ours.items[each.ours] for each in pair.edits)
+    for item in (each for each in items if _asks_anew(pair.stable, each)):
+        for path in (pair.stable.path, *lookup.result.around(pair.stable.path)):
+            contents = (
+                lookup.upstream.content(lookup.upstream_path(path)),
+                lookup.result.content(path),
+            )
+            theirs, ours = ({*_CONVERSION.findall(each.decode("latin-1"))} for each in contents)
+            for source, error in sorted(theirs - ours):
+                if error in pair.head.words:
+                    text = f"{item.quoted} may need `From<{source}>`"
+                    text += f", which only upstream's {error} has"
+                    yield finding_at(pair.stable.after, item.line, _CODE, text)
+
+
+def _asks_anew(stable: StableVersions, item: SectionStatement) -> bool:
+    """Whether a `?` follows a call that the file never made, with no conversion of its own."""
+    calls = (
+        x for x in calls_in(item.language, item.words) if item.words[x.span.stop :][:1] == ("?",)
+    )
+    return any(x.name not in _CONVERTING and not stable.before.mentions(x.name) for x in calls)
 
 
 def equality_doubts(lookup: Lookup, pair: FunctionPair) -> Iterator[Finding]:
