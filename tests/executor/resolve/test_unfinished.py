@@ -104,7 +104,7 @@ def test_an_insertion_is_shown_against_the_stable_code_at_its_place(commit, gap)
     added = "        header = header.trimmed();\n" + gap
     old, new, stable = (changed(OLD, (COUNT, gap + each + COUNT)) for each in ("", added, own))
     (region,) = commit.regions(commit.file(old, new, stable, "x.java"), "x.java")
-    assert b"".join(region.ours) == own
+    assert b"".join(region.ours) == own.encode()
 
 
 def test_a_region_is_in_its_function_where_that_has_moved(commit):
