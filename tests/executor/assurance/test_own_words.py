@@ -73,12 +73,15 @@ def test_a_replaced_check_in_another_spelling(judge, ours, is_same):
         ("return fail(1);", "return wrap(-2);", "undo(n); return wrap(-2);", True),
         ("return fail(1);", "return wrap(-2);", "return wrap(-2); undo(n);", False),
         ("return fail(n);", "return wrap(link);", "undo(n); return wrap(link);", False),
+        ("return fail(1);", "return wrap(n);", "undo(n); return wrap(n);", False),
+        ("goto out;", "goto out_undo;", "undo(n); goto out_undo;", False),
         ("fail(1);", "return wrap(-2);", "undo(n); return wrap(-2);", False),
     ],
 )
 def test_an_insertion_before_an_exit_in_other_words(judge, theirs, ours, made, is_same):
     blocks = theirs, f"undo(n); {theirs}", ours, made
-    bodies = (f"start(); if (begin(job)) {{ {each} }} store(job);" for each in blocks)
+    rest = "store(job);\nout_undo: undo(0);\nout: return 0;"
+    bodies = (f"start(); if (begin(job)) {{ {each} }} {rest}" for each in blocks)
     assert (not codes(judge, *bodies)) == is_same
 
 
@@ -150,12 +153,17 @@ def test_python_that_has_async_for_a_name(judge):
     assert judge.codes(old, new, old, new.replace(".async", ".asyn_"), path="a.py") & OF_REPLAY
 
 
-@pytest.mark.parametrize(
-    ("other", "is_same"),
-    [("job->set.mode = n;", True), ("wake(job);", False), ("job->set = next->set;", False)],
-)
-def test_a_statement_on_the_other_side_that_is_about_another_member(judge, other, is_same):
-    steps = "a(); b(); %s c(); d();"
-    sides = f"{steps} {other}", f"{other} {steps}"
-    bodies = (side % each for side in sides for each in ("", "job->set.size = 0;"))
-    assert codes(judge, *bodies) == (set() if is_same else {"MOVED_EDIT"})
+def test_a_guard_on_the_other_side_of_a_use_of_another_member(judge):
+    steps, use = "a(); b(); %s c(); d();", "send_to(job->port);"
+    sides = f"{steps} {use}", f"{use} {steps}"
+    bodies = (side % each for side in sides for each in ("", "if (job->closed) return -1;"))
+    assert codes(judge, *bodies) == {"MOVED_EDIT"}
+
+
+def test_two_ways_that_the_fix_compares_are_not_one(judge):
+    def body(used, check=""):
+        return f"open_port({used}, n); start(); {check} store(n);"
+
+    there, here = "job->link->port", "link->port"
+    fixed, made = (body(each, f"if ({each} != link->port) return -1;") for each in (there, here))
+    assert codes(judge, body(there), fixed, body(here), made) == {"DIFFERENT_EDIT"}

@@ -19,7 +19,13 @@ from backporter_executor.assurance.replay.account import Revision
 from backporter_executor.assurance.replay.differences import departures, differences
 from backporter_executor.assurance.replay.imports import Imports, settled_imports
 from backporter_executor.assurance.replay.joining import Part
-from backporter_executor.assurance.replay.renames import Renames, renamed, renames_for, used_in
+from backporter_executor.assurance.replay.renames import (
+    Renames,
+    confuses,
+    renamed,
+    renames_for,
+    used_in,
+)
 from backporter_executor.assurance.replay.replay import Doubt, Replay, replay, statement_edits
 from backporter_executor.assurance.replay.wording import Difference, listed
 from backporter_executor.base.finding_codes import Rank, rank_of
@@ -137,7 +143,8 @@ class Ledger:
         added = [item for edit in statement_edits(old[key], new[key]) for item in edit.added]
         respelled = renamed(added, renames)
         names = {name for name, other in renames.items() if " " not in other}
-        if renames and not any(item.names & names for item in respelled):
+        is_whole = not any(item.names & names for item in respelled)
+        if renames and is_whole and not confuses(added, renames):
             sides = renamed(old[key], renames), renamed(new[key], renames)
             translated = replay(*sides, stable, result)
             has_more = _count_in(result, respelled) > _count_in(result, added)

@@ -80,6 +80,12 @@ def renamed(items: Sequence[SectionStatement], renames: Renames) -> list[Section
     return [item._replace(words=rerouted(item, routes)) for item in found] if routes else found
 
 
+def confuses(items: Sequence[SectionStatement], renames: Renames) -> bool:
+    """Whether `items` tell two things apart that `renames` would make one."""
+    back = {ours: theirs for theirs, ours in used_in(items, renames).items()}
+    return renamed(items, back) != list(items)
+
+
 def used_in(items: Sequence[SectionStatement], renames: Renames) -> Renames:
     """Those of `renames` that make a difference to `items`."""
     whole = renamed(items, renames)

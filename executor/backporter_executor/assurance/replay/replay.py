@@ -11,19 +11,12 @@ then right if it equals the replay, and its maker's account of it is not needed.
 """
 
 from collections.abc import Sequence
-from itertools import filterfalse, product, zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from backporter_executor.assurance.replay.blocks import (
-    block_contrast,
-    branch_contrast,
-    open_at,
-    parents_of,
-    sibling_before,
-)
-from backporter_executor.assurance.replay.correspondence import Correspondence, same_conditions
+from backporter_executor.assurance.replay.correspondence import Correspondence
+from backporter_executor.assurance.replay.enclosure import Enclosure
 from backporter_executor.assurance.replay.free_order import (
     are_independent,
     chosen_place,
@@ -32,9 +25,8 @@ from backporter_executor.assurance.replay.free_order import (
 from backporter_executor.assurance.replay.rewording import may_stand_for, merge_into
 from backporter_executor.base.sequences import align, cut, gaps
 from backporter_executor.semantics.effects import bare_call, is_report
-from backporter_executor.semantics.phrases import calls_in, is_within, last_name, paths_in
+from backporter_executor.semantics.functions import THROWS
 from backporter_executor.semantics.sections import SectionStatement, comparison_keys
-from backporter_executor.syntax.model import Words
 
 
 class StatementEdit(NamedTuple):
@@ -113,7 +105,7 @@ class Replayer:
         self.old, self.stable, self.result = old, stable, result
         self.match = Correspondence(old, stable)
         self.is_function = any(item.is_body_mark for item in stable)
-        self.old_parents, self.stable_parents = parents_of(old), parents_of(stable)
+        self.enclosure = Enclosure(self.match)
 
     def place(self, edit: StatementEdit) -> ReplayedEdit | Doubt:
         gap = self.match.gap(edit.removed)
@@ -132,7 +124,7 @@ class Replayer:
             return None
         if not all(map(self.match.lacks, cut(self.old, edit.removed))):
             return None
-        if (shift := self._shift(edit, gap)) is None:
+        if (shift := self.enclosure.shift(*edit, gap)) is None:
             return None
         items = _shifted(edit.added, shift)
         is_there = comparison_keys(items) == comparison_keys(self.stable[gap.start : gap.stop])
@@ -140,10 +132,12 @@ class Replayer:
 
     def _insert(self, edit: StatementEdit, gap: range) -> ReplayedEdit | Doubt:
         first = edit.added[0]
-        shifts = {at: self._shift(edit, range(at, at)) for at in range(gap.start, gap.stop + 1)}
+        shifts = {
+            at: self.enclosure.shift(*edit, range(at, at)) for at in range(gap.start, gap.stop + 1)
+        }
         places = {at: shift for at, shift in shifts.items() if shift is not None}
         if not places:
-            return self._other_block(edit, range(gap.start, gap.start))
+            return Doubt("OTHER_BLOCK", first, self.enclosure.contrast(*edit, gap[:0]))
         if self._precedes_reworded(edit, gap) and gap.start in places:
             return ReplayedEdit(edit, gap[:0], _shifted(edit.added, places[gap.start]))
         if self.result and self._may_stand_anywhere(edit, gap):
@@ -167,18 +161,19 @@ class Replayer:
         """Whether the gap holds only the exit or attribute that comes next, in other words.
 
         After an exit the edit would never run, and after an attribute it would take that over.
+        A jump is no such exit, as another label may do what the edit does.
         """
         at = edit.removed.start
         is_alone = len(gap) == 1 and self.match.has_neighbours(range(at, at + 1))
         if not is_alone or at == len(self.old) or at in self.match.partner:
             return False
         theirs, ours = self.old[at], self.stable[gap.start]
+        names = {name for item in edit.added for name in item.names}
         return (
-            theirs.kind in ("exit", "attribute")
+            (theirs.kind == "attribute" or theirs.words[0] in ("return", *THROWS))
             and theirs.is_known
-            and (theirs.kind, theirs.words[0], theirs.depth)
-            == (ours.kind, ours.words[0], ours.depth)
-            and _acted_on(edit) & theirs.variables <= ours.names
+            and (theirs.words[0], theirs.depth) == (ours.words[0], ours.depth)
+            and names & theirs.names == names & ours.names
         )
 
     def _may_stand_anywhere(self, edit: StatementEdit, gap: range) -> bool:
@@ -216,10 +211,10 @@ class Replayer:
         span = range(partner[held[0]], partner[held[-1]] + 1)
         if len(span) != len(held):
             return Doubt("UNSURE_PLACE", first, "the stable code has more statements there")
-        shift = self._shift(edit, span)
+        shift = self.enclosure.shift(*edit, span)
         depths = {self.stable[partner[i]].depth - self.old[i].depth for i in held}
         if shift is None or depths != {shift}:
-            return self._other_block(edit, span)
+            return Doubt("OTHER_BLOCK", first, self.enclosure.contrast(*edit, span))
         has_neighbour = removed.start - 1 in partner or removed.stop in partner
         if not has_neighbour and not any(map(self.match.is_unique, removed)):
             return Doubt("UNSURE_PLACE", first, "the statements around it differ here")
@@ -235,13 +230,10 @@ class Replayer:
 
     def _removes_less(self, edit: StatementEdit, lost: Sequence[int]) -> bool:
         """Whether upstream only removes a stretch, which is here too but for the `lost` of it."""
-        match, is_whole = (
-            self.match,
-            len(self.match.gap(edit.removed)) + len(lost) == len(edit.removed),
-        )
+        match = self.match
         return (
             not edit.added
-            and is_whole
+            and len(match.gap(edit.removed)) + len(lost) == len(edit.removed)
             and match.has_neighbours(edit.removed)
             and all(match.lacks(self.old[index]) for index in lost)
         )
@@ -255,72 +247,14 @@ class Replayer:
         beside = (self.stable[j] for i, j in sides if i in self.match.partner and j in gap)
         return next((each for each in beside if each.depth and used & each.variables), None)
 
-    def _shift(self, edit: StatementEdit, span: range) -> int | None:
-        """How much deeper the hunk lies at `span`, or None if that is not in the same block."""
-        edited = self._edited(edit)
-        if not same_conditions(edited[0].language, *self._branches(edit, span)):
-            return None
-        depth, theirs = min(item.depth for item in edited), self._heads_around(edit)
-        if not all(map(self._is_same_block, theirs)):
-            return None
-        heads = [self.match.partner[head] for head in theirs]
-        ours = list(open_at(self.stable_parents, span.start))
-        if heads != ours[len(ours) - len(heads) :]:
-            return None
-        shift = self.stable[heads[0]].depth - self.old[theirs[0]].depth if heads else 0
-        # What follows may lie inside the hunk's last block, but then it must do so on both sides.
-        inside = max(_depth(self.old, edit.removed.stop) - depth, 0)
-        return shift if inside == max(_depth(self.stable, span.stop) - depth - shift, 0) else None
-
-    def _edited(self, edit: StatementEdit) -> list[SectionStatement]:
-        return [*cut(self.old, edit.removed), *edit.added]
-
-    def _branches(self, edit: StatementEdit, span: range) -> tuple[Words, Words]:
-        return _conditions(self.old, edit.removed.start), _conditions(self.stable, span.start)
-
-    def _heads_around(self, edit: StatementEdit) -> list[int]:
-        """Upstream's, the innermost first."""
-        depth = min(item.depth for item in self._edited(edit))
-        heads = open_at(self.old_parents, edit.removed.start)
-        return [index for index in heads if self.old[index].depth < depth]
-
-    def _other_block(self, edit: StatementEdit, span: range) -> Doubt:
-        first, branches = self._edited(edit)[0], self._branches(edit, span)
-        is_built_alike = same_conditions(first.language, *branches)
-        reason = self._other_head(edit, span) if is_built_alike else branch_contrast(*branches)
-        return Doubt("OTHER_BLOCK", first, reason)
-
-    def _other_head(self, edit: StatementEdit, span: range) -> str:
-        """The outermost blocks that differ, since those inside them then differ too."""
-        theirs, partner = self._heads_around(edit)[::-1], self.match.partner
-        if span:
-            ours = list(open_at(self.stable_parents, span.start + 1))[:0:-1]
-            for i, j in zip_longest(theirs, ours):
-                if i is None or partner.get(i) != j or not self._is_same_block(i):
-                    return f"it is {block_contrast((self.old, i), (self.stable, j))}"
-        elif (i := next(filterfalse(self._is_same_block, theirs), None)) is not None:
-            return f"upstream has it under {self.old[i].quoted}, which differs here"
-        return "the block that it is in differs here"
-
-    def _is_same_block(self, head: int) -> bool:
-        """An `else` means what the `if` before it does."""
-        if not self.match.is_same_head(head):
-            return False
-        if self.old[head].kind != "else":
-            return True
-        theirs = sibling_before(self.old, self.old_parents, head)
-        ours = sibling_before(self.stable, self.stable_parents, self.match.partner[head])
-        return self.match.partner.get(theirs) == ours and self.match.is_same_head(theirs)
-
     def crossing(self, placed: ReplayedEdit) -> Doubt | None:
         """A statement about the same things that is on one side of the edit there, another here."""
         removed = placed.edit.removed
         edited = [*placed.edit.added, *cut(self.old, removed)]
+        names = {name for item in edited for name in _subjects(item, is_run=self.is_function)}
         for theirs, ours in (*self.match.displaced, *self.match.reworded_near(removed)):
             is_crossed = (theirs < removed.start) != (ours < placed.replaced.start)
-            item = self.stable[ours]
-            bearing = (_bear_on(each, item, are_run=self.is_function) for each in edited)
-            if is_crossed and item.depth and any(bearing):
+            if is_crossed and (item := self.stable[ours]).depth and names & item.names:
                 side = "before" if ours < placed.replaced.start else "after"
                 reason = f"{item.quoted} comes {side} it only here"
                 return Doubt("MOVED_EDIT", edited[0], reason, self._line_above(placed.replaced))
@@ -334,30 +268,9 @@ def _acted_on(edit: StatementEdit) -> set[str]:
     return {name for item in acting or edit.added for name in item.variables}
 
 
-def _bear_on(one: SectionStatement, other: SectionStatement, *, are_run: bool) -> bool:
-    """Whether they have a variable in common, or one uses a member of the other's.
-
-    Two calls of one function keep their order too. Two members that one macro declares need not.
-    """
-    if not are_run:
-        has_macros = one.language.has_preprocessor
-        return bool(one.variables & other.variables if has_macros else one.names & other.names)
-    first, second = (
-        paths_in(x.language, x.words) | {call.name for call in calls_in(x.language, x.words)}
-        for x in (one, other)
-    )
-    return any(
-        is_within(a, b) or is_within(b, a) or last_name(a) == last_name(b)
-        for a, b in product(first, second)
-    )
-
-
-def _depth(items: Sequence[SectionStatement], index: int) -> int:
-    return items[index].depth if index < len(items) else 0
-
-
-def _conditions(items: Sequence[SectionStatement], position: int) -> tuple[str, ...]:
-    return items[position].conditions if position < len(items) else ()
+def _subjects(item: SectionStatement, *, is_run: bool) -> set[str]:
+    """Two calls of one function keep their order. Two members that one macro declares need not."""
+    return item.names if is_run or not item.language.has_preprocessor else item.variables
 
 
 def _shifted(items: Sequence[SectionStatement], shift: int) -> list[SectionStatement]:

@@ -35,7 +35,16 @@ _NAMED_KINDS = {
 }
 _CPP_ONLY = frozenset({"::", "class", "template", "using", "auto", "catch"})
 _AFTER_A_VARIABLE = frozenset("=;,)[")
-_NO_TYPE = frozenset({"static", "extern", "inline", "const", "volatile", "struct", "union", "enum"})
+_BEFORE_A_TYPE = _CPP_ONLY | {
+    "static",
+    "extern",
+    "inline",
+    "const",
+    "volatile",
+    "virtual",
+    "friend",
+}
+_BEFORE_A_TYPE |= {"struct", "union", "enum", "constexpr", "typename", "typedef"}
 _MAX_WORDS = 400  # declarations come first, and a broken parse is slow on more
 
 
@@ -86,7 +95,9 @@ def _without_trailing_macro(words: tuple[str, ...]) -> tuple[str, ...]:
     if at < 3 or not words[at - 1].isupper() or not all(map(_is_of_type, words[:at])):
         return words
     type_, name = words[at - 3 : at - 1]
-    is_variable = is_name(name) and not (name.isupper() or type_.isupper() or type_ in _NO_TYPE)
+    is_variable = is_name(name) and not (
+        name.isupper() or type_.isupper() or type_ in _BEFORE_A_TYPE
+    )
     return (*words[: at - 1], ";") if is_variable else words
 
 
