@@ -24,15 +24,15 @@ _NUMBERS = frozenset("signed unsigned char short int long float double".split())
 
 
 def is_idle(body: Body, index: int) -> bool:
-    """Messages and assertions are. So are heads, imports and #if, which other checks compare."""
+    """Messages and assertions are, and what other checks compare: heads, imports and #if."""
     item = body.items[index]
     words = item.words
     if item.is_mark or item.kind in ("function", "import") or set(words) <= {"}", ")", ";"}:
         return True
     if item.is_directive:
         return words[1:2] != ("define",)
-    if item.kind in ("type", "attribute"):
-        return "union" not in words if item.kind == "type" else not _INFORMING.isdisjoint(words)
+    if item.kind == "attribute":
+        return not _INFORMING.isdisjoint(words)
     is_prototype = not item.depth and words[-2:] == (")", ";") and "=" not in words
     if is_prototype and item.language.has_preprocessor:
         return True

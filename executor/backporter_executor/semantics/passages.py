@@ -18,7 +18,8 @@ from backporter_executor.semantics.gists import gist_of, is_idle
 from backporter_executor.semantics.lookup import Lookup
 from backporter_executor.semantics.routines import Routine, routines_named
 from backporter_executor.semantics.sections import SectionStatement, section_of
-from backporter_executor.syntax.model import Statement, short_name
+from backporter_executor.semantics.signatures import signature_of
+from backporter_executor.syntax.model import Statement, Words, short_name
 from backporter_executor.syntax.scopes import block_of
 from backporter_executor.syntax.source import Source
 
@@ -78,6 +79,13 @@ class Passage:
         items = (*self.theirs.items, *self.ours.items) if self.function else ()
         declared = {name for each in items for name in each.language.declared(each)}
         return declared - {short_name(self.function)}
+
+    @cached_property
+    def parameters(self) -> dict[str, Words]:
+        """Each with its type."""
+        head = next((each for each in self.ours.items if each.kind == "function"), None)
+        signature = head and signature_of(head.language, head.words, short_name(self.function))
+        return {each.name: each.type for each in signature.parameters} if signature else {}
 
     @cached_property
     def differences(self) -> dict[Line, Difference]:

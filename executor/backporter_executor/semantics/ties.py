@@ -9,7 +9,7 @@ Names are matched as they are written, in the files that differ from upstream's.
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from backporter_executor.semantics import thresholds
@@ -21,7 +21,6 @@ from backporter_executor.semantics.lookup import Lookup, is_constant
 from backporter_executor.semantics.passages import Line, Passage, Passages, spellings_of
 from backporter_executor.semantics.phrases import SELVES, Call, calls_in, is_within, member_access
 from backporter_executor.semantics.routines import definition_texts
-from backporter_executor.semantics.signatures import signature_of
 from backporter_executor.syntax.model import short_name
 from backporter_executor.syntax.registry import language_of
 
@@ -50,17 +49,18 @@ class Ties:
             yield from self._by_call(passage, call)
 
     def of_edit(self, edit: Line) -> Iterator[Tie]:
-        """An edit also changes the function, the type or the table that it is in."""
+        """An edit also changes what it defines, or the function, type or table that it is in."""
         yield from self.of(edit)
         passage, body, at = edit
         names = re.findall(r"\w+", passage.function)[-2:]
-        if not passage.function and (head := next(body.heads_around(at), None)) is not None:
-            names += edit.item.language.declared(body.items[head])
+        for index in () if passage.function else (at, *islice(body.heads_around(at), 1)):
+            names += edit.item.language.declared(body.items[index])
         for name in names:
             is_function = name == short_name(passage.function)
             for paths, size in self._spread(passage, name):
                 users = self._users(paths, name, is_function=is_function)
-                yield Tie("users", paths, name, 2 * size, users)
+                # Most edits to a body are nothing to its callers, so that tie is a looser one.
+                yield Tie("users", paths, name, 2 * size if passage.function else size, users)
 
     def _by_variable(self, line: Line, path: str) -> Iterator[Tie]:
         passage = line.passage
@@ -71,29 +71,39 @@ class Ties:
         if passage.function and (is_local or members):
             users = [each for each in passage.lines if _touches(each, path)]
             yield Tie("variable", passage, path, len(users), users)
-        for name in members if is_local else (root, *members):
+        types = (x for x in passage.parameters.get(root, ()) if x[0].isupper())
+        for name in (*types, *members) if is_local else (root, *members):
             yield from self._by_name(passage, name.lstrip("@"))
+        if not (is_local or members or root[0].isupper()):  # it may be a function, as a value
+            yield from self._to_body(passage, root, is_near=True)
 
     def _by_name(self, near: Passage, name: str) -> Iterator[Tie]:
         for paths, size in self._spread(near, name):
             yield Tie("name", paths, name, size, self._sharers(paths, name))
 
     def _by_call(self, near: Passage, call: Call) -> Iterator[Tie]:
-        home, language = near.source.path, near.source.language
+        language = near.source.language
         if is_log(call) or language.is_standard_name(call.name):
             return
+        is_near = call.owner in {"", *SELVES}
+        bodies = [] if is_report(call) else self._to_body(near, call.name, is_near=is_near)
+        if bodies or (call.owner and not language.has_preprocessor):
+            yield from bodies
+        else:
+            yield from self._by_name(near, call.name)  # a macro, a class or a pointer to a function
+
+    def _to_body(self, near: Passage, name: str, *, is_near: bool) -> list[Tie]:
+        """None if the name has several. With `is_near`, one in the same file is the one meant."""
         found: list[tuple[str, bytes]] = []
-        homes = () if is_report(call) else self._files_having(call.name, home)
-        for path in homes[: thresholds.WIDEST_TIE]:
-            found += [(path, x) for x in definition_texts(self._content(path), call.name)]
-            if found and path == home and call.owner in {"", *SELVES}:
+        for path in self._files_having(name, near.source.path)[: thresholds.WIDEST_TIE]:
+            found += [(path, each) for each in definition_texts(self._content(path), name)]
+            if found and is_near and path == near.source.path:
                 break
-        if len(found) == 1:
-            path, text = found[0]
-            size = len(text) // thresholds.STATEMENT_BYTES
-            yield Tie("body", path, call.name, size, self._body(path, call.name))
-        elif not found and (not call.owner or language.has_preprocessor):
-            yield from self._by_name(near, call.name)  # a macro, or a pointer to a function
+        return [
+            Tie("body", path, name, len(text) // thresholds.STATEMENT_BYTES, self._body(path, name))
+            for path, text in found
+            if len(found) == 1
+        ]
 
     def _spread(self, near: Passage, name: str) -> Iterator[tuple[tuple[str, ...], int]]:
         """The passage's own file, and then all that have the name, with how often they have it."""
@@ -136,19 +146,22 @@ class Ties:
             yield from _uses_of_whole(passage, name)
 
     def _sharers(self, paths: Iterable[str], name: str) -> Iterator[Line]:
-        """The users of a variable act on each other. Those of a constant do not.
+        """The users of a variable act on each other. Those of a constant or a type do not.
 
-        Nor do those of a name that no statement declares or sets: a type's, or a library's.
+        Nor do those of a name that no statement declares or sets, which is a library's.
         """
         found = list(self._lines_having(paths, name))
         makers = [each for each in found if _makes(each, name)]
+        if any(each.item.kind == "type" for each in makers):
+            found = [each for each in found if each in makers or _implements(each, name)]
         yield from makers if is_constant(name) or not makers else found
 
 
 def _governing(body: Body, index: int) -> Iterator[int]:
-    """The head of a statement's block, and the attributes of that head."""
+    """The head of a statement's block, and its attributes. Only a union bears on its members."""
     if (head := next(body.heads_around(index), None)) is not None:
-        yield head
+        if body.items[head].kind != "type" or "union" in body.items[head].words:
+            yield head
         while head and body.items[head := head - 1].kind == "attribute":
             yield head
 
@@ -160,9 +173,7 @@ def _governed(body: Body, index: int) -> range:
 
 def _uses_of_whole(passage: Passage, type_: str) -> Iterator[Line]:
     """Where a function copies, measures or hands on a parameter of that type."""
-    head = next((each for each in passage.ours.items if each.kind == "function"), None)
-    signature = head and signature_of(head.language, head.words, short_name(passage.function))
-    names = {x.name for x in signature.parameters if type_ in x.type} if signature else set()
+    names = {name for name, words in passage.parameters.items() if type_ in words}
     return (each for each in passage.lines if names & each.body.paths[each.at])
 
 
@@ -178,6 +189,11 @@ def _has_outer_name(line: Line, name: str) -> bool:
         return not spellings_of(name).isdisjoint(item.words) or name in item.names
     access = member_access(item.language)
     return any(before in access and word == name for before, word in pairwise(item.words))
+
+
+def _implements(line: Line, type_: str) -> bool:
+    """As Rust's `impl Drop for Frame` does."""
+    return line.item.kind == "type" and ("for", type_) in pairwise(line.item.words)
 
 
 def _is_qualifier(line: Line, name: str) -> bool:

@@ -9,6 +9,7 @@ most closely tied to the edit is compared too. A difference in anything else is 
 
 from collections.abc import Iterator, Sequence
 
+from backporter_executor.assurance.reliance.build_settings import build_setting_doubts
 from backporter_executor.assurance.reliance.callees import callee_doubts
 from backporter_executor.assurance.reliance.callers import caller_doubts
 from backporter_executor.assurance.reliance.closures import closure_doubts
@@ -28,8 +29,10 @@ from backporter_executor.assurance.reliance.imports import (
     circle_doubts,
     export_doubts,
     import_doubts,
+    namespace_doubts,
     narrowed_import_doubts,
 )
+from backporter_executor.assurance.reliance.initialisers import initialiser_doubts
 from backporter_executor.assurance.reliance.keys import agreement_doubts, key_doubts, option_doubts
 from backporter_executor.assurance.reliance.likenesses import (
     copied_head_doubts,
@@ -112,6 +115,7 @@ _ACROSS_FILES = (
     equality_doubts,
     conversion_doubts,
     closure_doubts,
+    initialiser_doubts,
     field_doubts,
     holder_doubts,
     agreement_doubts,
@@ -148,6 +152,8 @@ def _of_file(
     yield from narrowed_import_doubts(stable)
     yield from export_doubts(lookup, stable)
     yield from circle_doubts(lookup, stable)
+    yield from namespace_doubts(lookup, stable)
+    yield from build_setting_doubts(lookup, stable)
     yield from definition_doubts(lookup, stable)
     for pair in pairs:
         lines = {each.line for each in pair.ours.items}

@@ -9,6 +9,7 @@ The project's own modules move about, so what they define is compared in place o
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from backporter_executor.base.findings import Finding
 from backporter_executor.semantics.definitions import Tree, setting_at
@@ -16,7 +17,7 @@ from backporter_executor.semantics.lookup import Lookup
 from backporter_executor.semantics.neighbours import imports_of, module_of
 from backporter_executor.semantics.quoting import quotation
 from backporter_executor.semantics.sections import SectionStatement, finding_at
-from backporter_executor.semantics.uses import new_uses
+from backporter_executor.semantics.uses import imported_names, new_uses
 from backporter_executor.semantics.versions import StableVersions
 from backporter_executor.syntax.import_lists import single_imports
 from backporter_executor.syntax.model import Statement, Words
@@ -80,6 +81,19 @@ def export_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
                 if theirs and ours and max(theirs) > max(ours):
                     text = f"`{name}` is in {path}, which does not offer it to other files here"
                     yield finding_at(stable.after, item.line, "MISSING_NAME", text)
+
+
+def namespace_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
+    """In a namespace of PHP, even a standard class needs an import or a leading backslash."""
+    if not any(x.words[0] == "namespace" and x.words[-1] == ";" for x in stable.after.statements):
+        return
+    theirs = {name for each in stable.upstreams for name in imported_names(each.new)}
+    lacking = theirs - imported_names(stable.after)
+    for _, _, item, use in new_uses(stable):
+        is_bare = use.name in lacking and ("\\", use.name) not in pairwise(item.words)
+        if is_bare and use.name[0].isupper() and not lookup.result.near(stable.path, use.name):
+            text = f"{use.name} is not imported in this file, so it names a class of its namespace"
+            yield finding_at(stable.after, item.line, "MISSING_NAME", text)
 
 
 def circle_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:

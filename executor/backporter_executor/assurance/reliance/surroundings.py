@@ -17,18 +17,21 @@ from backporter_executor.base.findings import Finding
 from backporter_executor.base.sequences import differences
 from backporter_executor.semantics import thresholds
 from backporter_executor.semantics.functions import Body
+from backporter_executor.semantics.gists import is_idle
 from backporter_executor.semantics.lookup import Lookup, added_items
 from backporter_executor.semantics.passages import Line, Passage
 from backporter_executor.semantics.phrases import last_name
+from backporter_executor.semantics.routines import Routine
 from backporter_executor.semantics.sections import TOP_LEVEL, SectionStatement, finding_at
 from backporter_executor.semantics.ties import Tie, Ties
+from backporter_executor.semantics.versions import StableVersions
 from backporter_executor.semantics.walk import Way, walk_outward
 from backporter_executor.syntax.model import Words
 
 
 def surrounding_doubts(lookup: Lookup, pairs: Sequence[FunctionPair]) -> Iterator[Finding]:
     """One for each function that differs, and one for what a file has outside its functions."""
-    starts = list(_edits(lookup, pairs))
+    starts = list(filter(None, _edits(lookup, pairs)))
     edited = {edits[0].passage for edits in starts if edits[0].passage.function}
     ties, told = Ties(lookup, edited), set()
     for edits in starts[: thresholds.WALKS]:
@@ -44,21 +47,26 @@ def surrounding_doubts(lookup: Lookup, pairs: Sequence[FunctionPair]) -> Iterato
 
 
 def _edits(lookup: Lookup, pairs: Sequence[FunctionPair]) -> Iterator[list[Line]]:
-    """Those of each function, and then those that each file has outside its functions."""
-    for pair in (each for each in pairs if each.full_name):
-        passage = Passage(
-            (pair.upstream.new, pair.stable.after), pair.full_name, pair.theirs, pair.ours
-        )
-        places = [*pair.edits, *(place for _, place in pair.removals)]
-        acting = (each.ours for each in places if _acts(pair.ours, each.ours))
-        if lines := [Line(passage, pair.ours, each) for each in acting]:
-            yield lines
+    """Those of each older function, and then what each file has gained outside those."""
+    for pair in (each for each in pairs if each.full_name and each.ours.earlier):
+        sources = pair.upstream.new, pair.stable.after
+        passage = Passage(sources, pair.full_name, pair.theirs, pair.ours)
+        places = (each.ours for each in (*pair.edits, *(place for _, place in pair.removals)))
+        yield [Line(passage, pair.ours, each) for each in places if _acts(pair.ours, each)]
     for stable in (each for each in lookup.stables if each.after.language.blocks != "none"):
-        body = Body(stable.new_sections[TOP_LEVEL])
-        added = (index for key, index, _ in added_items(stable) if key == TOP_LEVEL)
-        outside = (each for each in added if not stable.after.function_at(body.items[each].line))
-        if lines := Passage([stable.after] * 2, "", body, body).lines_at(body, outside):
-            yield lines
+        yield from _additions(stable)
+
+
+def _additions(stable: StableVersions) -> Iterator[list[Line]]:
+    """Each new function, and all the new statements outside any."""
+    after, top_level = stable.after, Body(stable.new_sections[TOP_LEVEL])
+    added = [index for key, index, _ in added_items(stable) if key == TOP_LEVEL]
+    around = {index: after.function_at(top_level.items[index].line) for index in added}
+    for function in dict.fromkeys(filter(None, around.values())):
+        body = Routine(after, function)
+        yield Passage((after, after), function.name, body, body).lines
+    passage = Passage((after, after), "", top_level, top_level)
+    yield passage.lines_at(top_level, (each for each in added if not around[each]))
 
 
 def _acts(body: Body, index: int) -> bool:
@@ -74,9 +82,22 @@ def _may_matter(line: Line, way: Way, *, is_edited: bool) -> bool:
     theirs, ours = line.passage.differences.get(line, ((), ()))
     if is_edited:  # the other checks have weighed each statement that only one tree has
         return bool(theirs and ours) and way.ties[-1].kind in ("variable", "name")
+    if line.item.kind == "type" and "union" not in line.item.words:
+        return bool(theirs or ours) and _is_other_type(line, theirs, ours)
     if len(theirs) == len(ours) == 1 and not line.passage.function:
         return not _has_more_items(theirs[0].item.words, ours[0].item.words)
     return bool(theirs) or (bool(ours) and _acts_on_tie(line, way.ties[-1]))
+
+
+def _is_other_type(line: Line, theirs: Sequence[Line], ours: Sequence[Line]) -> bool:
+    """It lacks one of upstream's bases, has them in another order, or has a destructor besides."""
+    there, here = (
+        [word for x in side if x.item.kind == "type" for word in x.item.words if word[0].isupper()]
+        for side in (theirs, ours)
+    )
+    if there and here:
+        return [word for word in here if word in there] != there
+    return "Drop" in here and line in ours
 
 
 def _has_more_items(theirs: Words, ours: Words) -> bool:
@@ -88,12 +109,16 @@ def _has_more_items(theirs: Words, ours: Words) -> bool:
 
 def _acts_on_tie(line: Line, tie: Tie) -> bool:
     """Of a statement that only the stable tree has. One more check, or reading, does no harm."""
+    inside = (line._replace(at=each) for each in line.body.block(line.at)[1:])
+    if any(not is_idle(x.body, x.at) and x not in line.passage.differences for x in inside):
+        return True  # it heads statements that always run upstream
     if tie.kind in ("variable", "name"):
         made = line.body.assignments[line.at]
         if made and line.passage.function:
             return last_name(tie.name) in (last_name(each).lstrip("@") for each in made.targets)
         return not (line.body.is_conditional(line.at) or line.item.kind == "exit")
-    return tie.kind == "head" or (tie.kind == "users" and bool(line.passage.function))
+    is_run = bool(line.passage.function) or (tie.name, "(") in pairwise(line.item.words)
+    return tie.kind == "head" or (tie.kind == "users" and is_run)
 
 
 def _finding(line: Line, way: Way) -> Finding:
