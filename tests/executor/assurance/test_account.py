@@ -118,3 +118,12 @@ def test_a_carried_test_must_leave_its_file_valid(judge, indent, codes):
 
     old, new = tree(FLAWED, ""), tree(MENDED, "    assert 2\n")
     assert judge.codes(old, new, old, tree(MENDED, f"{indent}assert 3\n")) == codes
+
+
+@pytest.mark.parametrize(("step", "is_first"), [("wipe(out)", True), ("log_debug(out)", False)])
+def test_a_step_that_is_left_out_is_read_before_a_name_that_lacks(judge, step, is_first):
+    start = ["wipe(data)", "log_debug(data)", *FLAWED]
+    made = ["is_new(data)", *start]
+    versions = (DIALECTS[0].program(store=each) for each in (start, [*made, step], start, made))
+    codes = [each.code for each in judge.findings(*versions)]
+    assert codes == sorted(["MISSING_EDIT", "MISSING_NAME"], reverse=not is_first)

@@ -17,6 +17,7 @@ from backporter_executor.assurance.replay.order import misplacements
 from backporter_executor.assurance.replay.wording import Difference, changed_words, quoted
 from backporter_executor.base.finding_codes import Rank
 from backporter_executor.base.sequences import cut
+from backporter_executor.semantics.effects import bare_call, is_report
 from backporter_executor.semantics.sections import SectionStatement
 from backporter_executor.semantics.spelling import plainly_spelled
 from backporter_executor.syntax.expressions import word_edits
@@ -98,10 +99,17 @@ def _missing(account: Account, is_known: IsKnown) -> Iterator[Difference]:
         if not all(map(is_known, subject.variables)):
             rank = Rank.ADAPTED
         else:
-            rank = Rank.CHECK if any(item.kind in _CHECKS for item in items) else Rank.EDIT
+            rank = Rank.CHECK if any(map(_protects, items)) else Rank.EDIT
         text = f"upstream's {quoted(items)} {'are' if run[1:] else 'is'} missing"
         cause = _cause("missing", account.theirs.new, run)
         yield Difference("MISSING_EDIT", rank, text, _line(account.ours, place), items, cause)
+
+
+def _protects(item: SectionStatement) -> bool:
+    """A fix's step that is left out, such as a reset or a release, is as grave as its check."""
+    call = bare_call(item.language, item.words)
+    is_step = item.kind == "plain" and item.depth > 0 and item.language.blocks != "none"
+    return item.kind in _CHECKS or (is_step and not (call and is_report(call)))
 
 
 def _staying(account: Account) -> Iterator[Difference]:
