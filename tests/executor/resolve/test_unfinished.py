@@ -65,6 +65,10 @@ HELD_BACK = {
         [RESTAMPED, ("TIMEOUT)", "TIMEOUT, true)")],
         [REWRITTEN, ("flush(source.name()", "flush(source.path()")],
     ),
+    "a line in other names": (
+        [RESTAMPED, (READ, READ + "        require(header);\n")],
+        [REWRITTEN, ("header", "head")],
+    ),
     "an edit to a function of another name": (
         [RESTAMPED, (READ, GUARD + READ)],
         [REWRITTEN, ("int load(", "int fetch(")],
@@ -86,6 +90,16 @@ def test_an_edit_that_is_sound_alone_is_made(commit):
     carried = commit.file(OLD, changed(OLD, RESTAMPED, (READ, GUARD + READ)), stable, "x.java")
     assert stable_sides(commit, carried) == stable.replace("size) {\n", "size) {\n" + GUARD)
     assert len(commit.regions(carried, "x.java")) == 1
+
+
+def test_a_function_that_is_settled_whole_takes_the_stable_names(commit):
+    stable = changed(OLD, REWRITTEN)
+    start = stable.index("    void close")
+    stable = stable[:start] + stable[start:].replace("source", "input")
+    fixed = changed(OLD, RESTAMPED, (CLOSE, "        wipe(source);\n" + CLOSE))
+    carried = commit.file(OLD, fixed, stable, "x.java")
+    result = stable.replace("input.close", "wipe(input);\n        input.close")
+    assert stable_sides(commit, carried) == result
 
 
 def test_what_the_rules_would_have_written_is_suggested(commit):

@@ -163,8 +163,7 @@ int first(struct box *BOX, int at)
 def test_the_message_has_every_note_and_then_the_adaptations_that_survive(
     repo, executors, is_undone
 ):
-    theirs = TWO_FUNCTIONS.replace("BOX", "crate")
-    ours = theirs.replace("note(crate)", "note(crate, 0)")
+    theirs, ours = (TWO_FUNCTIONS.replace("BOX", name) for name in ("crate", "b"))
     fixed = theirs.replace("= at;", "= at + 1;") + FIXED
     job = executors.start(
         repo, repo.diverge({"a.c": theirs + FLAWED}, {"a.c": fixed}, {"a.c": ours + STABLE})

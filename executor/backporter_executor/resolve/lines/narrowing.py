@@ -65,7 +65,7 @@ def _located(versions: Versions, open_edits: Sequence[OpenEdit]) -> list[tuple[E
         parts = [each for each in open_edits if _is_part_of(edit, each)]
         known = [each.ours for each in parts if each.ours is not None]
         is_borne_out = any(_adjoin(stable, ours, each) for each in known)
-        if known and (_is_vague(edit, ours) or not is_borne_out):
+        if known and (len(ours) > len(_hull(*known)) + len(edit.removed) or not is_borne_out):
             # These are whole statements, so upstream's sides must be as well.
             wholes = (each[:2] for each in parts if each.removed and each.added)
             edit, ours = Edit(*map(_hull, edit, *wholes)), _hull(*known)

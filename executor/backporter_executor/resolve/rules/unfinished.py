@@ -7,7 +7,7 @@
   + } finally { ... }                        so the `try {` must not be written either
 
 Nothing checks such a file, and whoever finishes it reads the regions. So an edit is made only if it
-is in upstream's own words, and means the same whatever becomes of the others.
+has upstream's own statements, and means the same whatever becomes of the others.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,18 +16,29 @@ from backporter_executor.base.sequences import Edit, cut, overlap
 from backporter_executor.resolve.code import structure
 from backporter_executor.resolve.code.moves import moved_units
 from backporter_executor.resolve.code.units import UnitFile
-from backporter_executor.resolve.rules import any_order, dependencies, neighbours, reformat, scopes
+from backporter_executor.resolve.rules import (
+    any_order,
+    dependencies,
+    neighbours,
+    reformat,
+    renames,
+    scopes,
+)
 from backporter_executor.resolve.rules.place_edits import PlacedEdit
 
-# These choose a place or a layout, and change no word.
-_VERBATIM = frozenset(each.RULE for each in (any_order, dependencies, neighbours, reformat, scopes))
+# These are learned from a whole function, so an edit to it that fits nowhere casts doubt on them.
+_BY_FUNCTION = frozenset({renames.RULE, scopes.RULE})
+# These leave upstream's statements as they are, but for the layout and one name for another.
+_FAITHFUL = _BY_FUNCTION.union(
+    each.RULE for each in (any_order, dependencies, neighbours, reformat)
+)
 
 
 def independent(
     old: UnitFile, new: UnitFile, edits: Sequence[Edit], sure: Sequence[PlacedEdit]
 ) -> list[PlacedEdit]:
     """Those of `sure` that depend on none of the `edits` that are left."""
-    made = {each.edit: each for each in sure if _VERBATIM.issuperset(dict(each.reasons))}
+    made = {each.edit: each for each in sure if _FAITHFUL.issuperset(dict(each.reasons))}
     moved = moved_units(old, new, edits)
     left = [edit for edit in edits if edit not in made]
     while left:
@@ -47,8 +58,7 @@ def _depends_on(
         return True
     if old.function_of(edit.removed) != old.function_of(other.removed):
         return False
-    # That the code has moved is less sure where another edit to it finds no place.
-    return scopes.RULE in dict(placed.reasons) or not _is_complete(old, new, edit)
+    return not _BY_FUNCTION.isdisjoint(dict(placed.reasons)) or not _is_complete(old, new, edit)
 
 
 def _moves(moved: Mapping[int, int], source: Edit, target: Edit) -> bool:
