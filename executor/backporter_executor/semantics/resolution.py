@@ -25,8 +25,9 @@ from backporter_executor.semantics.uses import (
     uses_in,
 )
 from backporter_executor.semantics.versions import StableVersions, UpstreamVersions
-from backporter_executor.syntax.model import WILDCARD
+from backporter_executor.syntax.model import WILDCARD, Words
 from backporter_executor.syntax.path_kinds import kind_of
+from backporter_executor.syntax.source import Source
 
 _VALUES = ("variable", "field", "constant", "macro", "enumerator")
 _ENOUGH_TO_TELL = 4096  # bytes of a search's output, where one hit answers the question
@@ -91,10 +92,26 @@ def _is_in_reach(lookup: Lookup, stable: StableVersions, name: str) -> bool:
         return True
     if first_plain_use(stable.before, name) and not _is_declared(stable, name):
         return True
-    if WILDCARD in imported_names(stable.after) and lookup.is_mentioned(name):
+    if WILDCARD in imported_names(stable.after) and _may_come_by_wildcard(lookup, stable, name):
         return True
     beside = result.neighbours.beside(stable.path) if language.shares_names_in_folder else []
     return any(not each.owner for each in result.among(beside, name))
+
+
+def _may_come_by_wildcard(lookup: Lookup, stable: StableVersions, name: str) -> bool:
+    """A library's name does not, if upstream's file has the same wildcards and still imports it."""
+
+    def wildcards(source: Source) -> set[Words]:
+        return {
+            each.words for each in source.statements if each.kind == "import" and "*" in each.words
+        }
+
+    paths = lookup.paths_with(name)
+    are_alike = all(wildcards(stable.after) <= wildcards(each.new) for each in stable.upstreams)
+    is_named = any(name in imported_names(each.new) for each in stable.upstreams)
+    if paths and are_alike and is_named:
+        return bool(lookup.result.among(paths, name))
+    return bool(paths)
 
 
 def _is_declared(stable: StableVersions, name: str) -> bool:
@@ -206,7 +223,8 @@ def _why_undefined(
     theirs = theirs or lookup.defined_upstream(name)
     if not homes <= {each.path for each in theirs}:
         return ""  # it may have moved
-    lost = [each for each in theirs if _is_lost(lookup, each, name)]
+    # This file mentions the name by now, but only because the fix uses it.
+    lost = own if own and not use.owner else [e for e in theirs if _is_lost(lookup, e, name)]
     if not lost:
         return ""
     here = "not in that file here" if homes else "nowhere in the stable tree"

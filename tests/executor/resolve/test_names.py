@@ -102,3 +102,27 @@ def test_a_call_that_only_this_tree_has_must_fit_the_new_head_despite_a_namesake
     carried = commit(base, fix, drifted | {"old/serve.go": caller("old", "options")})
     assert "old/serve.go" in carried.conflicts[0].reason
     assert not commit(base, fix, drifted | {"old/serve.go": caller("old", "disk")}).conflicts
+
+
+def test_a_constant_that_only_upstreams_own_file_defines_is_a_conflict(commit):
+    def file(head, size, added=""):
+        body = f"    read_header(io, {size})\n{added}    read_body(io, STRICT)\n"
+        return f"module Parser\n{head}  def self.run(io)\n{body}  end\nend\n"
+
+    head, added = "  class Error < StandardError; end\n\n", "    raise Error if io.closed?\n"
+    old, new = file(head, 1), file(head, 1, added)
+    assert "Error" in commit.file(old, new, file("", 2), "x.rb").conflicts[0].reason
+    assert not commit.file(old, new, file(head, 2), "x.rb").conflicts
+
+
+@pytest.mark.parametrize(("ours", "is_known"), [("", False), ("use lex::bytes::*;\n", True)])
+def test_a_wildcard_that_upstream_has_too_does_not_bring_a_librarys_name(commit, ours, is_known):
+    def file(imports, size, added=""):
+        body = f"    read_header(input, {size});\n{added}    read_body(input, STRICT);\n"
+        return f"use crate::core::*;\n{imports}\nfn run(input: Input) {{\n{body}}}\n"
+
+    theirs = "use lex::bytes::take_while;\n"
+    old, new = file(theirs, 1), file(theirs, 1, "    take_while(input, BLANK);\n")
+    other = {"y.rs": f"{theirs}\nfn skip(input: Input) {{\n    take_while(input, DIGIT);\n}}\n"}
+    carried = commit({"x.rs": old} | other, {"x.rs": new}, {"x.rs": file(ours, 2)} | other)
+    assert bool(carried.conflicts) != is_known
