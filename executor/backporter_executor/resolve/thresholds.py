@@ -92,5 +92,3 @@ TWIN_SHARE = 0.75
 FEWEST_SORTED = 4
 # The stable lines that a region may have, beyond twice as many as upstream removes.
 REGION_SLACK = 30
-# Lines that start with as many equal words are rows of a table. The steps of a script share fewer.
-ROW_WORDS = 5

@@ -54,13 +54,3 @@ def test_a_list_in_no_order_grows_at_its_end(commit, ours, result):
     before, after, stable = ({"Makefile.am": f"T = {each}\n"} for each in lists)
     carried = commit(OLD | before, NEW | TEST | after, OLD | stable)
     assert commit.text(carried, "Makefile.am") == f"T = {result}\n"
-
-
-@pytest.mark.parametrize(("start", "is_settled"), [("alert tcp any any to", True), ("run", False)])
-def test_a_row_goes_among_rows_that_start_alike(commit, start, is_settled):
-    def table(*names):
-        return "".join(f"{start} {name} port 80\n" for name in ("first", "second", *names))
-
-    carried = commit.file(table(), table("fixed"), table("own"), "events.rules")
-    assert bool(carried.conflicts) != is_settled
-    assert not is_settled or commit.text(carried, "events.rules") == table("fixed", "own")

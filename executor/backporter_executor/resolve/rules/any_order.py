@@ -11,11 +11,9 @@ For example:
 from collections.abc import Sequence
 
 from backporter_executor.base.sequences import Edit, cut
-from backporter_executor.resolve import thresholds
 from backporter_executor.resolve.code import structure
 from backporter_executor.resolve.code.pairing import Pairing
 from backporter_executor.resolve.code.units import UnitFile
-from backporter_executor.syntax.model import Unit
 from backporter_executor.syntax.path_kinds import is_build_file, kind_of
 
 RULE = "any-order"
@@ -29,9 +27,7 @@ def allows(pairing: Pairing, new: UnitFile, edit: Edit, between: range) -> bool:
         # These mostly list files, targets or keys, where a script's steps depend on each other.
         path = new.source.path
         is_list = is_build_file(path) or path.endswith(".properties")
-        if between:
-            return _are_rows([pairing.stable.unit(between.start - 1), *ours, *added])
-        return kind_of(path) == "docs" or (is_list and _is_plain(pairing, edit))
+        return not between and (kind_of(path) == "docs" or (is_list and _is_plain(pairing, edit)))
     # Half of a block or of an #if would take the stable units in, or leave them out.
     is_whole = not between or structure.is_whole(new, edit.added)
     is_local = bool(pairing.old.function_of(edit.removed))
@@ -46,13 +42,6 @@ def choose(new: UnitFile, edit: Edit, spots: Sequence[range]) -> range:
         return spots[-1]
     above, below = (new.gap(new.first_token(n)) for n in (edit.added.start, edit.added.stop))
     return spots[-1] if above.count("\n") > 1 >= below.count("\n") else spots[0]
-
-
-def _are_rows(lines: Sequence[Unit]) -> bool:
-    """Whether these are entries of one table: they start alike, and each has a line to itself."""
-    starts = {each.words[: thresholds.ROW_WORDS] for each in lines}
-    are_closed = all(each.words[-1] not in ("\\", "{", "(", ":") for each in lines)
-    return len(starts) == 1 and len(starts.pop()) == thresholds.ROW_WORDS and are_closed
 
 
 def _is_plain(pairing: Pairing, edit: Edit) -> bool:
