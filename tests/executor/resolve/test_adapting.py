@@ -410,3 +410,13 @@ def test_a_clean_merge_is_reworded_before_an_import_is_borrowed(commit):
     old, new, stable = ({"x.go": text} for text in versions)
     carried = commit(old | user, new, stable | user)
     assert commit.text(carried, "x.go") == file(*ours, added.format("plain"))
+
+
+@pytest.mark.parametrize("other_branch", ["", "#else\n    refuse(job);\n"])
+def test_an_insertion_goes_inside_an_if_around_the_whole_body(commit, other_branch):
+    def guarded(text):
+        return text.replace("{\n", "{\n#ifdef JOBS\n").replace("}\n", f"{other_branch}#endif\n}}\n")
+
+    old, new = in_function(READ, COPY), in_function(READ, COPY, "wipe(job->input, size);")
+    carried = commit.file(old, new, guarded(old))
+    assert carried.conflicts if other_branch else commit.text(carried) == guarded(new)

@@ -28,6 +28,11 @@ def is_in_same_block(pairing: Pairing, theirs: int, ours: int, first: Unit) -> b
         pairing.old.enclosing(theirs),
         pairing.stable.enclosing(ours),
     )
+    if guarded := guarded_body(pairing):
+        if not guarded.start <= ours <= guarded.stop:
+            return False
+        if our_branch == guarded.start - 1:
+            our_branch = pairing.stable.enclosing(our_branch)[1]
     if first.role == "clause":  # it ends whichever clause stands before it
         brace, our_brace = pairing.old.block_at(theirs), pairing.stable.block_at(ours)
     # Upstream may have put under an #if what the stable file always compiles.
@@ -38,6 +43,16 @@ def is_in_same_block(pairing: Pairing, theirs: int, ours: int, first: Unit) -> b
     if brace < 0 and _open_group(pairing.old, theirs) != _open_group(pairing.stable, ours):
         return False
     return agree(brace, our_brace) and agree(branch, our_branch)
+
+
+def guarded_body(pairing: Pairing) -> range:
+    """The stable function's whole body, if only here it is under an #if. The fix goes in it."""
+    stable, last = pairing.stable, pairing.ours.stop - 1
+    opening, end = stable.openers.get(last, -2) + 1, last - 1
+    is_whole_body = stable.unit(end).directive == "endif" and stable.enclosing(end)[1] == opening
+    is_own = pairing.origin.keys().isdisjoint((opening, end))
+    is_function = stable.function_of(pairing.ours) is not None
+    return range(opening + 1, end) if is_whole_body and is_own and is_function else range(0)
 
 
 def _open_group(code: UnitFile, position: int) -> tuple[str, ...]:

@@ -81,6 +81,8 @@ def _insertion(pairing: Pairing, new: UnitFile, edit: Edit) -> Place | None:
     """It goes between the nearest units on each side that the stable file has too."""
     at, old, stable = edit.removed.start, pairing.old, pairing.stable
     between, added = pairing.between(at, at), cut(new.keys, edit.added)
+    if body := structure.guarded_body(pairing):
+        between = range(max(between.start, body.start), min(between.stop, body.stop))
     for start in between:
         if stable.keys[start : start + len(added)] == added:
             is_sure = len(added) == len(between) and evidence.is_borne_out(pairing, edit.removed)
