@@ -362,17 +362,16 @@ def test_a_function_takes_the_prefix_that_its_kin_have_here(commit, here, called
     assert commit.text(carried) == file("lib_", COPY, added) + other
 
 
-@pytest.mark.parametrize("kind", ["long", "unsigned char"])
-def test_a_new_field_has_the_type_of_its_namesake_here(commit, kind):
+@pytest.mark.parametrize(("name", "result"), [("compression_level", "long"), ("size", "short")])
+def test_a_new_field_has_the_type_of_its_namesake_here(commit, name, result):
     def file(kind, *fields):
         link = "".join(f"    {each};\n" for each in ("int socket", "char *host", *fields))
-        options = f"struct options {{\n    int tries;\n    {kind} level;\n}};\n"
+        options = f"struct options {{\n    int tries;\n    {kind} {name};\n}};\n"
         return f"{options}\nstruct link {{\n{link}}};\n"
 
-    old = file("unsigned char", "int port")
-    new = file("unsigned char", "int port", "unsigned char level")
-    carried = commit.file(old, new, file(kind, "short port"))
-    assert commit.text(carried) == file(kind, "short port", f"{kind} level")
+    old, new = file("short", "int port"), file("short", "int port", f"short {name}")
+    carried = commit.file(old, new, file("long", "char port"))
+    assert commit.text(carried) == file("long", "char port", f"{result} {name}")
 
 
 def test_a_last_step_stays_next_to_the_return(commit):

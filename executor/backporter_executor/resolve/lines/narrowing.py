@@ -61,24 +61,32 @@ def _located(versions: Versions, open_edits: Sequence[OpenEdit]) -> list[tuple[E
     paired = {line for line, _ in pairs}
     placed: list[tuple[Edit, range]] = []
     for edit in tightened(inner_differences(old, new), old, new):
-        ours = _counterpart(pairs, edit.removed)
         parts = [each for each in open_edits if _is_part_of(edit, each)]
-        known = [each.ours for each in parts if each.ours is not None]
-        is_borne_out = any(_adjoin(stable, ours, each) for each in known)
-        if known and (len(ours) > len(_hull(*known)) + len(edit.removed) or not is_borne_out):
-            # These are whole statements, so upstream's sides must be as well.
-            wholes = (each[:2] for each in parts if each.removed and each.added)
-            edit, ours = Edit(*map(_hull, edit, *wholes)), _hull(*known)
-        elif any(known) and not (edit.removed or ours):
-            ours = _hull(ours, *known)  # lines paired by chance hide the stable code at this place
-        is_lost = parts and not known and paired.isdisjoint(edit.removed)
-        if is_lost or _is_vague(edit, ours):
+        ours = _counterpart(pairs, edit.removed)
+        edit, ours = _by_statements(stable, edit, ours, parts)
+        is_lost = parts and all(each.ours is None for each in parts)
+        if (is_lost and paired.isdisjoint(edit.removed)) or _is_vague(edit, ours):
             ours = range(ours.start, ours.start)
         if placed and _belong_together(old, *placed[-1], edit, ours):
             first, first_ours = placed.pop()
             edit, ours = Edit(*map(_hull, first, edit)), _hull(first_ours, ours)
         placed.append((edit, ours))
     return placed
+
+
+def _by_statements(
+    stable: Sequence[bytes], edit: Edit, ours: range, parts: Sequence[OpenEdit]
+) -> tuple[Edit, range]:
+    """Lines also pair by chance, so where the statements show another place, that one counts."""
+    if not (known := [each.ours for each in parts if each.ours is not None]):
+        return edit, ours
+    is_borne_out = any(_adjoin(stable, ours, each) for each in known)
+    if not is_borne_out or len(ours) > len(_hull(*known)) + len(edit.removed):
+        # These are whole statements, so upstream's sides must be as well.
+        wholes = (each[:2] for each in parts if each.removed and each.added)
+        return Edit(*map(_hull, edit, *wholes)), _hull(*known)
+    hides_stable_code = any(known) and not (edit.removed or ours)
+    return edit, _hull(ours, *known) if hides_stable_code else ours
 
 
 def _is_part_of(edit: Edit, other: OpenEdit) -> bool:

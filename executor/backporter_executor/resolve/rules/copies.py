@@ -1,14 +1,15 @@
 """A declaration that the fix copies from another type has the wording of that one here.
 
-    upstream                             stable
-    struct options { short level; };     struct options { long level; };
-    struct link { + short level; };      struct link { long level; };      the result
+    upstream                               stable
+    struct options { short retries_left; }  struct options { long retries_left; }
+    struct link { + short retries_left; }   struct link { long retries_left; }      the result
 
 A `short` could not hold what is copied into it.
 """
 
 from backporter_executor.resolve.code.draft import Added, Word
 from backporter_executor.resolve.code.units import UnitFile
+from backporter_executor.resolve.code.wording import is_distinctive
 
 RULE = "idiom"
 MESSAGE = "a new field has the type that its namesake has here"
@@ -17,9 +18,10 @@ MESSAGE = "a new field has the type that its namesake has here"
 def retyped(old: UnitFile, new: UnitFile, stable: UnitFile, index: int) -> Added | None:
     """What the new unit `index` becomes, if it is such a copy."""
     unit = new.units[index]
-    if unit.key not in old.places or unit.key in stable.places or "=" in unit.words:
+    if unit.key not in old.places or unit.key in stable.places:
         return None
-    if not (name := _field(new, index)):
+    # Two fields with a name as common as `size` need not have anything to do with each other.
+    if not is_distinctive([name := _field(new, index)]):
         return None
     theirs, ours = (_declarations(code, name) for code in (old, stable))
     if not len(theirs) == len(ours) == 1:

@@ -28,7 +28,7 @@ from backporter_executor.syntax.model import Words
 
 RULE = "idiom"
 
-_STRING_PREFIX = re.compile(r'[A-Za-z]\w?(?=")')
+_STRING_PREFIX = re.compile(r'(?:L|U|u8?)(?=")')  # these choose an encoding, and no more
 
 
 class _Part(NamedTuple):
