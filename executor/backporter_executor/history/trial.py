@@ -10,6 +10,7 @@ The search is bounded, and where it ends early there is no advice.
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec import Struct, field
 
@@ -26,7 +27,8 @@ from backporter_executor.syntax.path_kinds import kind_of
 # A larger commit is a feature or a reformatting, which no stable branch takes for a fix's sake.
 _MAX_FILES = 30
 _MAX_LINES = 1500
-# Of this thread's CPU time, so that a busy machine gives the same advice. Nothing starts after it.
+# Of this thread's CPU time, so that a busy machine gives the same advice. No new list is tried
+# after it, and the one under way is given up after twice as long.
 SECONDS_UNASKED = 1.5  # it delays the report of every conflict
 SECONDS_ASKED = 20.0
 
@@ -48,13 +50,18 @@ def working_prerequisites(
     seconds: float = SECONDS_UNASKED,
 ) -> Advice | None:
     """Commits with which `fix` applies to `tree`, less each that it can do without."""
-    trial = _Trial(store, carry, fix, base, tree, time.thread_time() + seconds)
-    commits = trial.completed(leads)
-    for each in sorted(commits, key=trial.lines.__getitem__, reverse=True):
-        rest = [other for other in commits if other != each]
-        if rest and not trial.is_late and not trial.first_stop(rest):
-            commits = rest
+    trial, commits = _Trial(store, carry, fix, base, tree, time.thread_time(), seconds), []
+    with suppress(_OutOfTimeError):
+        commits = trial.completed(leads)
+        for each in sorted(commits, key=trial.lines.__getitem__, reverse=True):
+            rest = [other for other in commits if other != each]
+            if rest and not trial.is_late and not trial.first_stop(rest):
+                commits = rest
     return Advice(tuple(commits), sum(trial.lines[each] for each in commits)) if commits else None
+
+
+class _OutOfTimeError(Exception):
+    pass
 
 
 class _Stop(Struct, frozen=True):
@@ -69,13 +76,14 @@ class _Trial(Struct, frozen=True):
     fix: Fix
     base: str
     tree: str
-    deadline: float
+    start: float
+    seconds: float
     lines: dict[MissingCommit, int] = field(default_factory=dict)
     lacking: dict[tuple[str, str], bool] = field(default_factory=dict)  # by the trees of a step
 
     @property
     def is_late(self) -> bool:
-        return time.thread_time() > self.deadline
+        return time.thread_time() > self.start + self.seconds
 
     def completed(self, leads: Sequence[MissingCommit]) -> list[MissingCommit]:
         """A list that works, grown from `leads`. Empty if none is found."""
@@ -103,6 +111,8 @@ class _Trial(Struct, frozen=True):
         """A commit that merges, but uses a name which the tree lacks, stops the list too."""
         tree, steps = self.tree, []
         for fix in (*map(self._as_fix, commits), self.fix):
+            if time.thread_time() > self.start + 2 * self.seconds:
+                raise _OutOfTimeError
             carried = self.carry(fix, tree)
             if carried.conflicts:
                 return _Stop(fix, tree, carried)

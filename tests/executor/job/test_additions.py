@@ -1,8 +1,12 @@
 """Advice that was tried, and the commits that a request has added to its series."""
 
+from types import SimpleNamespace
+
 import pytest
+from msgspec.structs import replace
 
 from backporter_api.v1 import executor_pb2 as pb
+from backporter_executor.history import trial
 
 CVE = "CVE-2099-0001"
 
@@ -33,6 +37,26 @@ def test_advice_has_what_the_missing_commits_need_themselves(repo, executors, ch
     outcome = stopped(executors.start(repo, chain[2], no_rules=True))
     assert [each.commit for each in outcome.missing_commits] == list(chain[:2])
     assert (outcome.missing_commits_work, outcome.missing_lines) == (True, 4)
+
+
+@pytest.mark.parametrize(("seconds_a_merge", "works"), [(0.1, True), (2, False)])
+def test_a_trial_that_takes_too_long_is_given_up(
+    repo, executors, chain, monkeypatch, seconds_a_merge, works
+):
+    clock, attempt = [0], trial._Trial.first_stop
+
+    def slowly(self, commits):
+        def carry(*arguments):
+            clock[0] += seconds_a_merge
+            return self.carry(*arguments)
+
+        return attempt(replace(self, carry=carry), commits)
+
+    monkeypatch.setattr(trial._Trial, "first_stop", slowly)
+    monkeypatch.setattr(trial, "time", SimpleNamespace(thread_time=lambda: clock[0]))
+    outcome = stopped(executors.start(repo, chain[2], no_rules=True))
+    assert outcome.missing_commits_work == works
+    assert 0 < clock[0] <= 2 * trial.SECONDS_UNASKED + seconds_a_merge
 
 
 def test_a_client_can_do_without_advice(repo, executors, chain):
