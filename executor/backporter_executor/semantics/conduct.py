@@ -182,10 +182,14 @@ def _gist(routine: Routine, index: int, own: Mapping[str, str]) -> Hashable:
         return None
     if words[0] in THROWS and not routine.is_conditional(index):
         return words[0]  # whatever its message
+    return new_error(words) or (constant_returned(words), question_of(spelled(item, words, own)))
+
+
+def new_error(words: Words) -> tuple[str, bool] | None:
+    """Of one that is returned, all that counts is whether it wraps its cause."""
     if words[0] == "return" and (making := _ERROR_MAKERS.intersection(words)):
-        # Of a new error, all that counts is whether it wraps its cause.
         return "error", making != {"Errorf"} or any("%w" in word for word in words)
-    return constant_returned(words), question_of(spelled(item, words, own))
+    return None
 
 
 def spelled(item: SectionStatement, words: Words, own: Mapping[str, str]) -> Words:

@@ -8,7 +8,7 @@ log_debug("too long");                  none: it does nothing that other code de
 from collections.abc import Hashable, Mapping
 from itertools import takewhile
 
-from backporter_executor.semantics.conduct import spelled
+from backporter_executor.semantics.conduct import new_error, spelled
 from backporter_executor.semantics.functions import THROWS, Body
 from backporter_executor.semantics.outcomes import constant_returned
 from backporter_executor.semantics.questions import question_of
@@ -47,12 +47,16 @@ def gist_of(body: Body, index: int, spellings: Mapping[str, str], *, is_local: b
         return ()
     if words[0] in THROWS and not body.is_conditional(index):
         return words[0]  # whatever its message
+    if error := new_error(words):
+        return error
     if is_local and item.kind == "plain" and item.language.declared(item):
         shape = [word for word in takewhile("=".__ne__, words) if word in ("*", "[")]
         words = (*shape, *made.targets, "=", *made.value) if made else ()
     own = {name: f"parameter{n}" for n, name in enumerate(macro_parameters(item))}
-    words = _without_casts(spelled(item, words, {**spellings, **own}))
+    words = _without_casts(spelled(item, words, {r"'\0'": "0", **spellings, **own}))
     words = tuple(word for word in words if word not in _QUALIFIERS and word.strip())
+    # Of `crate::wire::parse`, the start says only where the module is kept in that version.
+    words = tuple(x for i, x in enumerate(words) if words[i + 1 : i + 4 : 2] != ("::", "::"))
     if item.language.blocks == "keywords":  # Ruby's `:size => 1` is `size: 1`, and may be frozen
         words = tuple(word.lstrip(":") for word in words if word not in (":", "=>", "."))
     return words and (constant_returned(words) or (item.kind, question_of(words)))

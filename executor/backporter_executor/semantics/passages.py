@@ -6,7 +6,7 @@ qsort(w->rows, ...);                           a line that only upstream has
 return n < max;           return n <= max;     two lines, and one difference
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -97,7 +97,18 @@ class Passage:
         for removed, added in differences(list(theirs.values()), list(ours.values())):
             difference = Difference((*cut(list(theirs), removed),), (*cut(list(ours), added),))
             found |= dict.fromkeys((*difference.theirs, *difference.ours), difference)
-        return found
+        return found | dict(self._moves(found, theirs, ours))
+
+    def _moves(
+        self, found: Collection[Line], theirs: dict[Line, Hashable], ours: dict[Line, Hashable]
+    ) -> Iterator[tuple[Line, Difference]]:
+        """A statement that has only moved is one difference, also for the lines that it passes."""
+        lacking = {gist: line for line, gist in theirs.items() if line in found}
+        for here in (line for line, gist in ours.items() if line in found and gist in lacking):
+            there = lacking[ours[here]]
+            passed = (j for i, j in self._shared.items() if (i < there.at) != (j < here.at))
+            for line in (there, here, *self.lines_at(self.ours, passed)):
+                yield line, Difference((there,), (here,))
 
     def _gists(self, body: Body) -> dict[Line, Hashable]:
         """A local that only one version has, or a field that only one file has, was renamed."""
@@ -154,8 +165,8 @@ class Passages:
 
 
 def spellings_of(name: str) -> set[str]:
-    """Ruby's field `@size` is read as `x.size`, and offered as `:size`."""
-    return {name, f"@{name}", f":{name}"}
+    """The field that is read as `x.size` is `@size` or `:size` in Ruby, and `$size` in PHP."""
+    return {name, f"@{name}", f":{name}", f"${name}"}
 
 
 def _is_scoped(body: Body, name: str) -> bool:

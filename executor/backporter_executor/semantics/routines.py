@@ -32,7 +32,7 @@ from backporter_executor.syntax.source import Source
 
 # What stands before a function's name in its head: no operator, and no word that begins a use.
 _LEAD_OF_HEAD = re.compile(
-    rb"(?![ \t]*(return|if|else|while|await|throw|raise|new|go|defer|/?\*|//|#)\b)"
+    rb"(?![ \t]*(return|if|elif|else|for|while|with|await|throw|raise|new|go|defer|/?\*|//|#)\b)"
     rb"([ \t]*)(func \([^)]*\) |def self\.|[\w \t*&:<>,\[\]()]*[ \t*&:]|)"
 )
 _LEAD_OF_VALUE = re.compile(rb"()([ \t]*)[\w. ]*")

@@ -96,7 +96,8 @@ def signature_of(language: Language, words: Words, name: str = "") -> Signature 
 
 
 def types_differ(one: Words, other: Words) -> bool:
-    return bool(one and other) and one != other
+    """`Self` and `auto` stand for a type that is not written there, so they differ from none."""
+    return bool(one and other) and one != other and {one, other}.isdisjoint([("Self",), ("auto",)])
 
 
 def how_calls_differ(call: Call, theirs: Signature, ours: Signature, *, uses_result: bool) -> str:
@@ -158,6 +159,8 @@ def type_and_value(language: Language, words: Words, name: str) -> tuple[Words, 
     if name not in words:
         return (), ()
     at = words.index(name)
+    if words[at - 2 : at - 1] == ("instanceof",):  # Java's `x instanceof Request request`
+        return words[at - 1 : at], ()
     start, end = _list_around(words, at)
     items = items_of(words[start:end])
     own = next((each for each in items if name in each), words)

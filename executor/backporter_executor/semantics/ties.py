@@ -86,7 +86,8 @@ class Ties:
         if is_log(call) or language.is_standard_name(call.name):
             return
         is_near = call.owner in {"", *SELVES}
-        bodies = [] if is_report(call) else self._to_body(near, call.name, is_near=is_near)
+        is_common = is_report(call) and self._files_having(call.name, near.source.path)[2:]
+        bodies = [] if is_common else self._to_body(near, call.name, is_near=is_near)
         if bodies or (call.owner and not language.has_preprocessor):
             yield from bodies
         else:
@@ -185,7 +186,7 @@ def _touches(line: Line, path: str) -> bool:
 def _has_outer_name(line: Line, name: str) -> bool:
     """And not only a local that is called the same."""
     item = line.item
-    if name not in line.passage.locals:
+    if line.passage.locals.isdisjoint((name, f"${name}")):
         return not spellings_of(name).isdisjoint(item.words) or name in item.names
     access = member_access(item.language)
     return any(before in access and word == name for before, word in pairwise(item.words))
@@ -209,4 +210,4 @@ def _makes(line: Line, name: str) -> bool:
         return True
     words = item.words[1:] if item.words[0] == "." else item.words
     is_key = words[0] == name and words[1:2] in ((":",), ("=",), (",",), ())
-    return is_key or name in item.language.declared(item)
+    return is_key or not spellings_of(name).isdisjoint(item.language.declared(item))

@@ -58,8 +58,9 @@ def build_setting_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Fin
     for setting in (each for each in _SETTINGS if stable.path.endswith(each.suffixes)):
         needs = re.compile(setting.needed_by).search
         item = next((x for _, _, x in added_items(stable) if needs(" ".join(x.words))), None)
-        if not item or not lookup.upstream_tree:
-            continue
+        older = (" ".join(each.words) for each in stable.before.statements)
+        if not item or not lookup.upstream_tree or any(map(needs, older)):
+            continue  # where older code needs the same, the setting does not reach this file
         theirs = _line_in(lookup.upstream, lookup.upstream_path(stable.path), setting)
         ours = _line_in(lookup.result, stable.path, setting)
         own, other = (ours, theirs) if setting.is_harm_if_set else (theirs, ours)

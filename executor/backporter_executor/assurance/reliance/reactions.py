@@ -8,7 +8,7 @@ if (used == 0) break;        the stable one, which takes -1 for a size
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from backporter_executor.assurance.reliance.pairs import FunctionPair
+from backporter_executor.assurance.reliance.pairs import FunctionPair, side_by_side
 from backporter_executor.semantics.effects import is_check, stops
 from backporter_executor.semantics.functions import THROWS
 from backporter_executor.semantics.lifetimes import BOUNDS, mentions, tests_of
@@ -120,7 +120,7 @@ def _tested_otherwise(site: Site, models: Sequence[Site], value: Words) -> Itera
     if known and all(known) and ours and ours.keys() not in [each.keys() for each in known]:
         there, here = next(iter(known[0].values())), next(iter(ours.values()))
         if any(BOUNDS.intersection(each) for each in known[0].keys() ^ ours.keys()):
-            tests = f"upstream has {there.quoted} where this tree has {here.quoted}"
+            tests = side_by_side(there, here)
             yield f"may miss the new `{''.join(value)}`: {tests}"
 
 

@@ -68,9 +68,10 @@ _NAMES = frozenset(
     """.split()  # noqa: SIM905
 )
 CPP_MEMBERS = frozenset(
-    """append at back begin c_str clear count data emplace_back empty end erase find first front get
-    insert length max min move npos numeric_limits push_back reserve reset resize second size string
-    substr swap value vector""".split()  # noqa: SIM905
+    """append assign at back begin c_str capacity clear compare count data emplace_back empty end
+    erase find first front get insert length max min move npos numeric_limits pop_back pop_front
+    push_back push_front reserve reset resize rfind second shared_from_this size string substr swap
+    value vector""".split()  # noqa: SIM905
 )
 
 
