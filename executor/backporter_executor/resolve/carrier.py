@@ -33,6 +33,8 @@ from backporter_executor.resolve.rules import (
     unknown_names,
 )
 from backporter_executor.resolve.rules.settle import reworded, settle
+from backporter_executor.semantics.purposes import outside_product
+from backporter_executor.syntax.path_kinds import is_test_by_name_alone
 from backporter_executor.syntax.registry import language_of
 
 
@@ -201,11 +203,14 @@ class Carrier:
 
     def _or_left_out(self, task: FileTask, merged: Merged) -> Merged:
         kind = self._dispensable_kind(task) if self._has_rules else None
-        if not (kind and merged.conflict):
+        if not (kind and merged.conflict) or self._is_only_named_like_a_test(task.change.path):
             return merged
         if kind == "test" and merged.conflict.kind == "content" and not task.strays:
             merged = merge_file(self._store, task, partial(self._settle_new_tests, task))
         return companions.leave_out(kind, task) if merged.conflict else merged
+
+    def _is_only_named_like_a_test(self, path: str) -> bool:
+        return is_test_by_name_alone(path) and not outside_product(self._store, self._base, [path])
 
     def _settle_new_tests(
         self, task: FileTask, versions: Versions, text: PartialMerge

@@ -54,3 +54,16 @@ def test_a_list_in_no_order_grows_at_its_end(commit, ours, result):
     before, after, stable = ({"Makefile.am": f"T = {each}\n"} for each in lists)
     carried = commit(OLD | before, NEW | TEST | after, OLD | stable)
     assert commit.text(carried, "Makefile.am") == f"T = {result}\n"
+
+
+@pytest.mark.parametrize(("beside", "is_test"), [("ui/hit.c", True), ("ui/draw.c", False)])
+def test_a_file_that_is_only_named_like_a_test_is_not_left_out(commit, beside, is_test):
+    def file(statement):
+        return {
+            "ui/hit-test.c": f"void put(char *to, char *from, int n)\n{{\n    {statement}\n}}\n"
+        }
+
+    old, new = file("memcpy(to, from, n);"), file("memcpy(to, from, n < 16 ? n : 16);")
+    stable = file("while (n--) *to++ = *from++;") | {beside: "int hits;\n"}
+    carried = commit(OLD | old, NEW | new, OLD | stable)
+    assert [each.path for each in carried.conflicts] == ([] if is_test else ["ui/hit-test.c"])
