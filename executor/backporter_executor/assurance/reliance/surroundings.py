@@ -10,6 +10,7 @@ walks outward from the edit, and doubts the differences that it meets on the way
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from backporter_executor.assurance.reliance.pairs import FunctionPair, side_by_side
 from backporter_executor.assurance.reliance.tied_differences import may_matter
@@ -35,14 +36,11 @@ def surrounding_doubts(lookup: Lookup, pairs: Sequence[FunctionPair]) -> Iterato
     ties = Ties(lookup, edited)
     met: dict[tuple[str, str], dict[Difference, tuple[Line, Way]]] = defaultdict(dict)
     for edits in starts[: thresholds.WALKS]:
-        outside = 0
-        for line, way in walk_outward(ties, edits):
-            passage = line.passage
-            if may_matter(line, way, is_edited=passage in edited):
-                met[passage.place].setdefault(passage.differences[line], (line, way))
-            outside += passage not in edited
-            if outside == thresholds.TIED_STATEMENTS:
-                break
+        # The other checks have weighed each difference in the edited functions themselves.
+        outside = (x for x in walk_outward(ties, edits) if x[0].passage not in edited)
+        for line, way in islice(outside, thresholds.TIED_STATEMENTS):
+            if may_matter(line, way.ties[-1]):
+                met[line.passage.place].setdefault(line.passage.differences[line], (line, way))
     return map(_finding, met.values())
 
 

@@ -9,27 +9,20 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from backporter_executor.base.sequences import differences
-from backporter_executor.semantics import thresholds
 from backporter_executor.semantics.gists import is_idle
 from backporter_executor.semantics.passages import Line
 from backporter_executor.semantics.phrases import last_name
 from backporter_executor.semantics.ties import Tie
-from backporter_executor.semantics.walk import Way
 from backporter_executor.syntax.model import Words
 
 
-def may_matter(line: Line, way: Way, *, is_edited: bool) -> bool:
-    if is_edited and len(line.passage.ours.items) > thresholds.SHORT_FUNCTION:
-        return False
+def may_matter(line: Line, tie: Tie) -> bool:
     theirs, ours = line.passage.differences.get(line, ((), ()))
-    if is_edited:  # the other checks have weighed what only one tree has, and what has moved
-        is_reworded = theirs and ours and theirs[0].item.words != ours[0].item.words
-        return bool(is_reworded) and way.ties[-1].kind in ("variable", "name")
     if line.item.kind == "type" and "union" not in line.item.words:
         return bool(theirs or ours) and _is_other_type(line, theirs, ours)
     if len(theirs) == len(ours) == 1 and not line.passage.function:
         return not _has_more_items(theirs[0].item.words, ours[0].item.words)
-    return bool(theirs) or (bool(ours) and _acts_on_tie(line, way.ties[-1]))
+    return bool(theirs) or (bool(ours) and _acts_on_tie(line, tie))
 
 
 def _is_other_type(line: Line, theirs: Sequence[Line], ours: Sequence[Line]) -> bool:
