@@ -39,14 +39,16 @@ def placement_doubts(
         first = added[0] if added else match.upstream[removed.start]
         near = match.upstream[removed.start if removed else max(removed.start - 1, 0)]
         heading = _heading(upstream, near)
+        scope = [result[key]] if heading else result.values()
+        is_new_type = not removed and first.kind == "type"  # it mends none of the lines beside it
         if heading and not heading.agrees:
             yield Doubt("OTHER_BLOCK", first, f"the patch puts it in {heading.name}")
         elif not removed and (reason := _why_unanchored(upstream, match, removed.start)):
             yield Doubt("UNSURE_PLACE", first, reason)
         elif key and (returning := _return_of_other_type(upstream, match, added)):
             yield Doubt("DECLARED_OTHERWISE", returning, "this function returns another type here")
-        elif copy := _unfixed_copy(
-            upstream, placed, match, fixed.values(), [result[key]] if heading else result.values()
+        elif not is_new_type and (
+            copy := _unfixed_copy(upstream, placed, match, fixed.values(), scope)
         ):
             reason = f"the lines that it mends are also at line {copy.line}, unchanged"
             yield Doubt("UNFIXED_COPY", first, reason, copy.line)

@@ -36,6 +36,9 @@ def local_doubts(pair: FunctionPair) -> Iterator[Finding]:
             elif theirs is not None and _is_captured_otherwise(pair, edit, Place(theirs, ours)):
                 why = f"the edit at {pair.quoted(edit)} relies on `{name}`, which is set otherwise"
                 yield pair.finding("USED_OTHERWISE", edit, theirs, ours, why)
+            elif theirs is not None and _is_lost_result(pair, edit, Place(theirs, ours), name):
+                why = f"the deferred {pair.quoted(edit)} sets the function's result only upstream"
+                yield pair.finding("DECLARED_OTHERWISE", edit, theirs, ours, why)
             elif why := _difference(pair, name, theirs, ours):
                 text = f"the edit at {pair.quoted(edit)} takes `{name}` for {why}"
                 yield pair.finding("DECLARED_OTHERWISE", edit, theirs, ours, text)
@@ -47,6 +50,19 @@ def _is_captured_otherwise(pair: FunctionPair, edit: Place, declared: Place) -> 
     is_outer = declared.ours not in pair.ours.function_around(edit.ours)
     is_other = there and here and essence(there.value) != essence(here.value)
     return bool(is_outer and is_other) and pair.ours.is_conditional(edit.ours)
+
+
+def _is_lost_result(pair: FunctionPair, edit: Place, declared: Place, name: str) -> bool:
+    """What runs after Go's `return` can change a named result, and not a plain local."""
+    ours = pair.ours
+    is_deferred = any(ours.items[x].words[0] == "defer" for x in ours.heads_around(edit.ours))
+    was_named = not pair.theirs.items[declared.theirs].depth
+    return (
+        is_deferred
+        and was_named
+        and ours.items[declared.ours].depth > 0
+        and ours.sets(edit.ours, name)
+    )
 
 
 def _changes_to_copies(pair: FunctionPair, edit: Place) -> Iterator[Finding]:

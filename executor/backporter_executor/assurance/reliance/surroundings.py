@@ -78,7 +78,7 @@ def _finding(met: Mapping[Difference, tuple[Line, Way]]) -> Finding:
     line, way = next(iter(met.values()))
     names = ", ".join(dict.fromkeys(f"`{each.name}`" for each in way.ties if each.name))
     why = f"the new {way.edit.item.quoted} is tied by {names or 'its block'} to code that differs"
-    shown = [_shown(difference, each) for difference, (each, _) in met.items()]
+    shown = list(dict.fromkeys(_shown(each, at) for each, (at, _) in met.items()))
     if rest := shown[_SHOWN:]:
         shown[_SHOWN:] = [f"and {len(rest)} more"]
     at = (_likest(next(iter(met)).ours, line) or line.passage.ours.items[0]).line
