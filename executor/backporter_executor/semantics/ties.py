@@ -20,9 +20,11 @@ from backporter_executor.semantics.gists import macro_parameters
 from backporter_executor.semantics.lookup import Lookup, is_constant
 from backporter_executor.semantics.passages import Line, Passage, Passages, spellings_of
 from backporter_executor.semantics.phrases import SELVES, Call, calls_in, is_within, member_access
-from backporter_executor.semantics.routines import definition_texts
+from backporter_executor.semantics.routines import definition_texts, is_telling
+from backporter_executor.semantics.uses import imported_names
 from backporter_executor.syntax.model import short_name
 from backporter_executor.syntax.registry import language_of
+from backporter_executor.syntax.source import Source
 
 
 class Tie(NamedTuple):
@@ -75,7 +77,7 @@ class Ties:
         for name in (*types, *members) if is_local else (root, *members):
             yield from self._by_name(passage, name.lstrip("@"))
         if not (is_local or members or root[0].isupper()):  # it may be a function, as a value
-            yield from self._to_body(passage, root, is_near=True)
+            yield from self._to_body(passage, root)
 
     def _by_name(self, near: Passage, name: str) -> Iterator[Tie]:
         for paths, size in self._spread(near, name):
@@ -85,26 +87,33 @@ class Ties:
         language = near.source.language
         if is_log(call) or language.is_standard_name(call.name):
             return
-        is_near = call.owner in {"", *SELVES}
         is_common = is_report(call) and self._files_having(call.name, near.source.path)[2:]
-        bodies = [] if is_common else self._to_body(near, call.name, is_near=is_near)
+        bodies = [] if is_common else self._to_body(near, call.name, call.owner)
         if bodies or (call.owner and not language.has_preprocessor):
             yield from bodies
         else:
             yield from self._by_name(near, call.name)  # a macro, a class or a pointer to a function
 
-    def _to_body(self, near: Passage, name: str, *, is_near: bool) -> list[Tie]:
-        """None if the name has several. With `is_near`, one in the same file is the one meant."""
+    def _to_body(self, near: Passage, name: str, owner: str = "") -> list[Tie]:
+        """None if several functions may be meant."""
         found: list[tuple[str, bytes]] = []
-        for path in self._files_having(name, near.source.path)[: thresholds.WIDEST_TIE]:
+        for path in self._homes(near.source, name, owner)[: thresholds.WIDEST_TIE]:
             found += [(path, each) for each in definition_texts(self._content(path), name)]
-            if found and is_near and path == near.source.path:
+            if found and owner in {"", *SELVES} and path == near.source.path:
                 break
         return [
             Tie("body", path, name, len(text) // thresholds.STATEMENT_BYTES, self._body(path, name))
             for path, text in found
             if len(found) == 1
         ]
+
+    def _homes(self, source: Source, name: str, owner: str) -> list[str]:
+        """`json.parse()` and `rows.map()` may be a library's, unless the file imports our own."""
+        paths = self._files_having(name, source.path)
+        if owner in imported_names(source) or not (owner in {"", *SELVES} or is_telling(name)):
+            around = self._lookup.result.around(source.path)
+            return [each for each in paths if each == source.path or each in around]
+        return list(paths)
 
     def _spread(self, near: Passage, name: str) -> Iterator[tuple[tuple[str, ...], int]]:
         """The passage's own file, and then all that have the name, with how often they have it."""
