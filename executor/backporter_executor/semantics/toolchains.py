@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 
 from backporter_executor.semantics.definitions import Tree
 from backporter_executor.semantics.lookup import FROM_A_LIBRARY, Lookup, NameProblem
+from backporter_executor.semantics.phrases import calls_in
 from backporter_executor.semantics.uses import imported_names, new_uses
 from backporter_executor.semantics.versions import StableVersions
 
@@ -34,6 +35,30 @@ def newer_than_toolchain(lookup: Lookup, stable: StableVersions) -> Iterator[Nam
             lookup.result.defined_in(x.path, use.name) for x in lookup.stables if is_new
         )
         if is_new and not is_the_fixs and not lookup.is_mentioned(use.name):
+            yield NameProblem(use.name, item.line, FROM_A_LIBRARY)
+
+
+def taken_up_since(lookup: Lookup, stable: StableVersions) -> Iterator[NameProblem]:
+    """A global function that upstream had come to use, and that no stable file has.
+
+    PHP's `str_contains` is one. No import shows where it is from, and C has its own such check.
+    """
+    language = stable.after.language
+    for key, index, item, use in new_uses(stable) if language.has_named_imports else ():
+        is_global = not use.owner and stable.bodies[key].declaration(index, use.name) is None
+        is_called = any(each.name == use.name for each in calls_in(language, item.words))
+        if not (is_global and is_called) or language.is_standard_name(use.name):
+            continue
+        is_new = not (stable.before.mentions(use.name) or use.name in imported_names(stable.after))
+        is_the_fixs = any(
+            lookup.result.defined_in(x.path, use.name) for x in lookup.stables if is_new
+        )
+        if (
+            is_new
+            and not is_the_fixs
+            and not lookup.is_mentioned(use.name)
+            and lookup.upstream_users(use.name)
+        ):
             yield NameProblem(use.name, item.line, FROM_A_LIBRARY)
 
 

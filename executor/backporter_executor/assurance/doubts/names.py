@@ -15,7 +15,7 @@ from backporter_executor.semantics.lookup import FROM_A_LIBRARY, Lookup, NamePro
 from backporter_executor.semantics.names import declared_otherwise, lacking_names
 from backporter_executor.semantics.removals import users_elsewhere
 from backporter_executor.semantics.sections import finding_at
-from backporter_executor.semantics.toolchains import newer_than_toolchain
+from backporter_executor.semantics.toolchains import newer_than_toolchain, taken_up_since
 from backporter_executor.semantics.versions import StableVersions
 from backporter_executor.syntax.source import Source
 
@@ -23,7 +23,8 @@ from backporter_executor.syntax.source import Source
 def missing_names(lookup: Lookup) -> list[Part]:
     parts: list[Part] = []
     for stable in lookup.stables:
-        problems = (*newer_than_toolchain(lookup, stable), *lacking_names(lookup, stable))
+        checks = newer_than_toolchain, taken_up_since, lacking_names
+        problems = (each for check in checks for each in check(lookup, stable))
         lacks = ((stable.after, lack) for lack in {x.name: x for x in problems}.values())
         parts += _parts("MISSING_NAME", lacks)
         parts += _parts("MISSING_NAME", users_elsewhere(lookup, stable))
