@@ -57,8 +57,10 @@ def _naming_commits(
             continue
         difference = code_difference(store, commit)
         edit = edit_of(store, difference)
-        if edit and _is_copy(edit, edit_of(store, _fixed(store, fix))):
+        own_edit = edit and edit_of(store, _fixed(store, fix))
+        if edit and _is_copy(edit, own_edit):
             continue
+        code = "REVERTED_UPSTREAM" if _takes_back(edit, own_edit) else code
         seen.add(commit.subject)
         path, message = next(iter(difference), ""), _sentence(oid, commit, _VERBS[code])
         yield Finding(code, path, message, about_code=edit is None or any(edit), commit=oid)
@@ -77,8 +79,13 @@ def _rewriting_commits(
         commit = store.commit(oid)
         if commit.subject not in seen and not store.git.is_ancestor(oid, fix.commit):
             seen.add(commit.subject)
-            message = _sentence(oid, commit, f"rewrites {quotation(words)} of")
-            code = "REWRITTEN_UPSTREAM"
+            code, verb = "REWRITTEN_UPSTREAM", f"rewrites {quotation(words)} of"
+            edits = (
+                edit_of(store, x) for x in (code_difference(store, commit), _fixed(store, fix))
+            )
+            if is_correction and _takes_back(*edits):
+                code, verb = "REVERTED_UPSTREAM", _VERBS["REVERTED_UPSTREAM"]
+            message = _sentence(oid, commit, verb)
             findings.append(Finding(code, path, message, about_code=is_correction, commit=oid))
     return findings
 
@@ -99,6 +106,14 @@ def _is_copy(later: Edit, fix: Edit | None) -> bool:
         return False
     shared = (later.added & fix.added).total() + (later.removed & fix.removed).total()
     return 2 * shared > fix.added.total() + fix.removed.total()
+
+
+def _takes_back(later: Edit | None, fix: Edit | None) -> bool:
+    """Whatever its message says, it removes most of the fix and puts nothing new in its place."""
+    if not (later and fix) or later.added - fix.removed:
+        return False
+    undone = (later.removed & fix.added).total() + later.added.total()
+    return 2 * undone > fix.added.total() + fix.removed.total()
 
 
 def _candidates(store: Store, fix: Fix, tips: Sequence[str]) -> list[str]:

@@ -50,7 +50,6 @@ def found_after(repo, store, files, message, fix_message="Bound the size", delay
     ("text", "subject", "is_correction"),
     [
         (MENDED, "Adjust", True),
-        (FLAWED, "Back out", True),
         (EXTENDED, "Fix the bound, and more", True),
         (EXTENDED, "Add features", False),
         (EXTENDED + "int more;\n" * 20, "Fix another thing", False),
@@ -63,11 +62,15 @@ def test_a_rewrite_of_the_fixs_statements(repo, store, text, subject, is_correct
     assert found_after(repo, store, {"a.c": text}, subject) == expected
 
 
+def test_taking_the_fix_away_is_a_revert_in_any_words(repo, store):
+    assert found_after(repo, store, {"a.c": FLAWED}, "Back out") == [("REVERTED_UPSTREAM", True)]
+
+
 def test_the_rewritten_statement_is_quoted_as_text(repo, store):
     fixed = FLAWED.replace("    slot[", '    warn(slot, "zu groß");\n    slot[')
     base = commit_at(repo, 2_000_000_000, {"a.c": FLAWED}, "Base")
     oid = commit_at(repo, 2_000_000_001, {"a.c": fixed}, "Warn")
-    later = commit_at(repo, 2_000_000_002, {"a.c": FLAWED}, "Back out")
+    later = commit_at(repo, 2_000_000_002, {"a.c": fixed.replace("warn(", "fail(")}, "Fail")
     fix = Fix(store.commit(oid).author, "Warn", oid, base)
     (found,) = later_commits(store, fix, [later], [fix])
     assert 'rewrites `warn(slot, "zu groß");` of this fix' in found.message

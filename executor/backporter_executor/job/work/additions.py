@@ -10,9 +10,10 @@ A client could name each of them as a fix itself, so this takes no further leave
 from msgspec.structs import replace
 
 from backporter_api.limits import MAX_FIXES
-from backporter_executor.base.findings import MissingCommit
+from backporter_executor.base.findings import Finding, MissingCommit
 from backporter_executor.fixes.model import Fix
 from backporter_executor.history.prerequisites import missing_commits
+from backporter_executor.history.rewrites import code_difference
 from backporter_executor.history.trial import SECONDS_ASKED, working_prerequisites
 from backporter_executor.job.core.step import Resources
 from backporter_executor.job.work.origins import origin_of
@@ -29,15 +30,27 @@ def with_additions(job: Resources) -> Resources:
 
 
 def _with_follow_ups(job: Resources) -> Resources:
-    """A correction may have corrections of its own. A revert stays a finding."""
+    """A correction may have corrections of its own."""
     while len(job.spec.fixes) < MAX_FIXES:
         known = {fix.commit for fix in job.spec.fixes}
-        mending = (f for f in job.follow_ups() if f.about_code and f.code != "REVERTED_UPSTREAM")
+        mending = (each for each in job.follow_ups() if _is_correction(job, each))
         commit = next((f.commit for f in mending if f.commit and f.commit not in known), None)
         if not commit:
             break
         job = _with_series(job, [*_series(job), (fix_from_commit(job.store, commit, 1), False)])
     return job
+
+
+def _is_correction(job: Resources, finding: Finding) -> bool:
+    """A revert stays a finding. So does a commit to other files that merely names a fix."""
+    if finding.code != "FOLLOW_UP":
+        return finding.about_code and finding.code != "REVERTED_UPSTREAM"
+    store = job.store
+    fixed = {
+        x.upstream_path for fix in job.spec.fixes for x in job.changes_of(fix, job.spec.base_tree)
+    }
+    later = code_difference(store, store.commit(finding.commit))
+    return finding.about_code and not fixed.isdisjoint(later)
 
 
 def _with_prerequisites(job: Resources) -> Resources:
