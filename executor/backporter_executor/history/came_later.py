@@ -18,6 +18,7 @@ from backporter_executor.assurance.absence import Flaw, absent_flaws, was_replac
 from backporter_executor.assurance.presence import is_present
 from backporter_executor.fixes.model import Change, Fix
 from backporter_executor.git.queries import fixed_commits, query_or_empty
+from backporter_executor.git.search import grep
 from backporter_executor.git.store import Store
 from backporter_executor.semantics.versions import code_changes
 from backporter_executor.syntax.model import short_name
@@ -47,6 +48,8 @@ def _code_came_later(store: Store, fix: Fix, changes: Sequence[Change], base: st
     origins = dict.fromkeys(_origin(store, upstream, *subject) for subject in subjects)
     if not all(origin and _only_adds(store, origin, base) for origin in origins):
         return None
+    if any(_took_over(store, upstream, base, name) for _, name in subjects if name):
+        return None
     dropped = list(_dropped_files(store, store.commit(upstream).tree, tree))
     if any(was_replaced(store, flaw, tree) or _has_forerunner(flaw, dropped) for flaw in flaws):
         return None
@@ -75,6 +78,17 @@ def _only_adds(store: Store, origin: str, base: str) -> bool:
     sizes = [(int(new), int(gone)) for new, gone, path in rows if kind_of(path) == "code"]
     added, removed = sum(new for new, _ in sizes), sum(gone for _, gone in sizes)
     return bool(added) and removed <= thresholds.CARVED_OUT_SHARE * added
+
+
+def _took_over(store: Store, upstream: str, base: str, function: str) -> bool:
+    """Whether a file that this tree has too gave up code of its own as it began to call it."""
+    theirs, ours = store.commit(upstream).tree, store.commit(base).tree
+    hits, is_cut = grep(store, theirs, [short_name(function)], whole_words=True)
+    users = {x.path for x in hits if kind_of(x.path) == "code" and store.file_entry(ours, x.path)}
+    if is_cut or len(users) > _MAX_ORIGINS:
+        return True
+    origins = (_origin(store, upstream, each, function) for each in sorted(users))
+    return not all(origin and _only_adds(store, origin, base) for origin in origins)
 
 
 def _dropped_files(store: Store, upstream_tree: str, tree: str) -> Iterator[str]:

@@ -79,6 +79,15 @@ def test_no_evidence_where_the_function_replaced_older_code(repo, store):
     assert not evidence(repo, store, {"a.c": older}, {"a.c": OLD}, {"a.c": NEW})
 
 
+@pytest.mark.parametrize("replaces", [False, True])
+def test_no_evidence_where_a_later_caller_gave_up_code_for_it(repo, store, replaces):
+    call = "  store (out, s, size);\n"
+    inline = "  memcpy (out, s, size);\n"
+    caller = RESTYLED.replace(inline, call if replaces else inline + call)
+    versions = {"put.c": RESTYLED}, {"a.c": OLD}, {"put.c": caller}, {"a.c": NEW}
+    assert bool(evidence(repo, store, *versions)) != replaces
+
+
 @pytest.mark.parametrize("is_dropped", [False, True])
 @pytest.mark.parametrize(
     ("older", "added", "dropped"),
