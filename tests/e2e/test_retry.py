@@ -57,3 +57,18 @@ def test_a_reversed_series_is_proposed_in_order_with_each_fix_once(cli, repo):
     result = cli.backport(repo, second, "--fix", first, "--cve-id", CVE).result
     assert result["fix_order"] == [first, second]
     assert retry(cli, result).status == 0 and tagged(repo) == ["Bound", "Tighten"]
+
+
+@pytest.mark.parametrize("has_own_code", [False, True])
+def test_the_summary_says_what_came_of_the_prerequisites(cli, repo, has_own_code):
+    base = version(repo, "return old.slice(0, n);", "Start")
+    feature = version(repo, "return pool.take(n);", "Use a pool")
+    fix = version(repo, "return pool.take(n & 15);", "Bound")
+    repo.git("checkout", "-q", "-b", "stable", base)
+    if has_own_code:
+        version(repo, "return cache.get(n);", "Use a cache")
+
+    options = "--no-build", "--no-rules", "--with-prerequisites"
+    shown = cli.in_process("run", "--repo", repo.path, "--fix", fix, *options).stdout
+    assert (f"{feature[:12]} Use a pool (prerequisite)" in shown) != has_own_code
+    assert ("no list was found that ends the conflict" in shown) == has_own_code

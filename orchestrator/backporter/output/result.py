@@ -40,6 +40,7 @@ class FixInfo:
     subject: str = ""
     state: str = ""
     url: str = ""
+    prerequisite: bool = False
 
 
 @dataclass(kw_only=True)

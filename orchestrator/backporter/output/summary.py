@@ -12,7 +12,7 @@ from backporter.output.reports.verdict import (
     rating,
     tone_of,
 )
-from backporter.output.result import Conflict, Result, Step, Usage
+from backporter.output.result import Conflict, FixInfo, Result, Step, Usage
 from backporter_api.text import one_line
 
 _MOST_LINES = 8
@@ -39,6 +39,10 @@ def show_summary(result: Result, console: Console) -> None:
         size = f"{result.missing_lines} line{'s' * (result.missing_lines != 1)}"
         console.say(f"\nThe fix applies after the missing commits, which change {size}:")
         console.say(f"  {result.retry_command}")
+    elif result.conflicts and result.missing_commits and not result.missing_commits_work:
+        console.say(
+            "\nThe missing commits are only leads: no list was found that ends the conflict."
+        )
     show_steps(result.next_steps, console)
 
 
@@ -67,6 +71,8 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
         yield "assurance", [f"{rating(result)}: {meaning(result)}"]
     if result.status == "checked":  # a citation may lead elsewhere than the user thinks
         yield "against", [f"{fix.commit[:12] or 'a patch'} {fix.subject}" for fix in result.fixes]
+    elif result.fixes[1:]:  # backporter may have added some itself
+        yield "series", [_in_series(fix) for fix in result.fixes]
     if result.resolved_by:
         yield "resolved by", [result.resolved_by]
     yield "adapted", [_placed(each.path, each.message) for each in result.adaptations]
@@ -90,6 +96,10 @@ def _sections(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
     if result.models:
         yield "model", [", then ".join(result.models), describe_usage(result.usage)]
     yield "output", [result.out, "report.html there is the page to review"] if result.out else []
+
+
+def _in_series(fix: FixInfo) -> str:
+    return f"{fix.commit[:12] or 'a patch'} {fix.subject}" + " (prerequisite)" * fix.prerequisite
 
 
 def _conflict(conflict: Conflict) -> str:

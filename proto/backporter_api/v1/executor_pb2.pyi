@@ -1595,6 +1595,7 @@ class FixInfo(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     URL_FIELD_NUMBER: _builtins.int
+    PREREQUISITE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A name that tools accept as a revision: "fix1", "fix2" and so on."""
     commit: _builtins.str
@@ -1602,6 +1603,8 @@ class FixInfo(_message.Message):
     subject: _builtins.str
     state: Global___FixState.ValueType
     url: _builtins.str
+    prerequisite: _builtins.bool
+    """It only prepares for a later fix, and gets no CVE line."""
     def __init__(
         self,
         *,
@@ -1610,10 +1613,11 @@ class FixInfo(_message.Message):
         subject: _builtins.str = ...,
         state: Global___FixState.ValueType = ...,
         url: _builtins.str = ...,
+        prerequisite: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "name", b"name", "state", b"state", "subject", b"subject", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "name", b"name", "prerequisite", b"prerequisite", "state", b"state", "subject", b"subject", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

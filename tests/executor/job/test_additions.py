@@ -78,6 +78,7 @@ def test_prerequisites_are_applied_with_no_cve_line(repo, executors, chain):
     assert [each.commit for each in job.outcome.fixes] == list(chain)
     assert repo.read("a.c").decode() == source("pool_take(size & 15);")["a.c"]
     assert repo.git("log", "--format=%s", f"--grep=^CVE: {CVE}").strip() == "Bound the size"
+    assert [each.prerequisite for each in job.outcome.fixes] == [True, True, False]
 
 
 @pytest.mark.parametrize("asked", [True, False])
@@ -91,3 +92,25 @@ def test_follow_ups_and_their_own_join_the_series(repo, executors, asked):
     job.call("finish", {"status": "done", "reason": "it applies"})
     assert [each.commit for each in job.outcome.fixes] == ([fix, second, third] if asked else [fix])
     assert (job.outcome.assurance == pb.ASSURANCE_REVIEW) != asked
+
+
+CHECKED = source("if (size > 8)\n        return -1;\n    take(size);")
+
+
+@pytest.mark.parametrize(
+    ("files", "message", "code"),
+    [
+        (source("take(size);"), "Drop the check, it broke users\n\nFixes: {}", "REVERTED_UPSTREAM"),
+        (source("take(size);"), "Drop the check", "REVERTED_UPSTREAM"),
+        ({"b.c": "int feature = 1;\n"}, "Add a feature, unrelated to {}", "FOLLOW_UP"),
+    ],
+)
+def test_what_corrects_nothing_stays_out_of_the_series(repo, executors, files, message, code):
+    base = repo.commit(source("take(size);"))
+    fix = repo.commit(CHECKED, "Bound the size")
+    repo.commit(files, message.format(fix[:12]))
+    repo.git("checkout", "-q", "-b", "stable", base)
+    job = executors.start(repo, fix, with_follow_ups=True)
+    job.call("finish", {"status": "done", "reason": "it applies"})
+    assert [each.commit for each in job.outcome.fixes] == [fix]
+    assert [each.code for each in job.outcome.findings if each.about_code] == [code]

@@ -84,6 +84,7 @@ def fix_views(step: Step) -> list[pb.FixInfo]:
             subject=one_line(fix.subject, 200),
             state=pb.FixState.Value(f"FIX_STATE_{step.state.fix_states[index].upper()}"),
             url=fix.url,
+            prerequisite=index in step.spec.prerequisites,
         )
         for index, fix in enumerate(step.spec.fixes)
     ]

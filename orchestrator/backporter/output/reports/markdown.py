@@ -22,7 +22,9 @@ def job_markdown(result: Result) -> str:
         lines.append(f"- Assurance: **{verdict.rating(result)}** ({verdict.meaning(result)})")
     if result.resolved_by:
         lines.append(f"- Resolved by: {result.resolved_by}")
-    lines += [f"- Fix: {_code(f'{fix.commit[:12]} {fix.subject}')}" for fix in result.fixes]
+    for fix in result.fixes:
+        label = "Prerequisite" if fix.prerequisite else "Fix"
+        lines.append(f"- {label}: {_code(f'{fix.commit[:12]} {fix.subject}')}")
     lines.append(f"- Checks: {checks} (sandbox: {result.sandbox or 'none'})")
     lines += _section("Findings", [(each.path, each.message) for each in result.findings])
     lines += _section("Adapted", [(each.path, each.message) for each in result.adaptations])
