@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from backporter_executor.git.store import Store
-from backporter_executor.semantics.divergence import word_pattern
+from backporter_executor.semantics.divergence import line_start, word_pattern
 from backporter_executor.semantics.neighbours import Neighbours
 from backporter_executor.semantics.outcomes import constant_returned
 from backporter_executor.semantics.phrases import closing
@@ -73,7 +73,7 @@ class Tree:
         """The text of what may be definitions. Where two trees agree in it, neither is parsed."""
         data, word, found = self.content(path), name.encode("latin-1", "replace"), []
         for use in word_pattern(name).finditer(data) if word in data else ():
-            start = data.rfind(b"\n", 0, use.start()) + 1
+            start = line_start(data, use.start())
             lead = data[start : use.start()]
             if not _USE.search(lead) or FUNCTION_AS_VALUE.match(data, use.end()):
                 text = data[start : use.end() + DEFINITION_BYTES]

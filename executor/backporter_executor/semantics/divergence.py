@@ -7,6 +7,7 @@ Only such a file can hold a copy, a caller or a definition that upstream did not
 read once, the likeliest first, up to a limit that does not grow with the tree.
 """
 
+import codecs
 import os
 import posixpath
 import re
@@ -142,6 +143,12 @@ def word_pattern(name: str) -> re.Pattern[bytes]:
     """It begins with the word itself, which makes the search many times faster."""
     word = re.escape(name.encode("latin-1", "replace"))
     return re.compile(rb"%s(?<!\w%s)(?![\w$])" % (word, word))
+
+
+def line_start(data: bytes, offset: int) -> int:
+    """The first line starts after a BOM."""
+    first = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    return data.rfind(b"\n", 0, offset) + 1 or first
 
 
 def places_of(data: bytes, name: str) -> Counter[bytes]:

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import islice, product, takewhile
 
 from backporter_executor.git.store import Store
-from backporter_executor.semantics.divergence import text_or_nothing
+from backporter_executor.semantics.divergence import line_start, text_or_nothing
 from backporter_executor.semantics.thresholds import NEIGHBOURS
 from backporter_executor.syntax.model import Words
 from backporter_executor.syntax.path_kinds import kind_of
@@ -27,7 +27,8 @@ _NO_FOLDER = frozenset({"from", "import", "use", "pub", "static", "crate", "self
 
 
 def includes_of(data: bytes) -> list[str]:
-    return [each.decode("latin-1") for each in _INCLUDE.findall(b"\n" + data)]
+    found = _INCLUDE.findall(b"\n" + data[line_start(data, 0) :])
+    return [each.decode("latin-1") for each in found]
 
 
 def module_of(words: Words) -> str:

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from backporter_executor.semantics.definitions import FUNCTION_AS_VALUE, Definition
-from backporter_executor.semantics.divergence import word_pattern
+from backporter_executor.semantics.divergence import line_start, word_pattern
 from backporter_executor.semantics.effects import words_of
 from backporter_executor.semantics.functions import Body
 from backporter_executor.semantics.lookup import Lookup, is_header
@@ -214,7 +214,7 @@ def definition_texts(data: bytes, name: str) -> list[bytes]:
     """Each line that may head the function, with what is indented under it. Nothing is parsed."""
     found = []
     for use in word_pattern(name).finditer(data):
-        start = data.rfind(b"\n", 0, use.start()) + 1
+        start = line_start(data, use.start())
         is_near = use.start() - start < _MAX_LEAD
         is_value = FUNCTION_AS_VALUE.match(data, use.end())
         pattern = _LEAD_OF_VALUE if is_value else _LEAD_OF_HEAD

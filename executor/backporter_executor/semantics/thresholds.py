@@ -22,8 +22,8 @@ DIVERGENT_FILES = 1000
 # From this length, a name of one word is taken to mean one thing in all of a tree. `get` does not.
 TELLING_WORD_LENGTH = 10
 # The walk from an edit to the code that is tied to it. Real trees differ somewhere near most edits,
-# so each limit trades harmful differences found against harmless ones shown. At these, about one
-# right backport in twenty is doubted for this alone; with no limit on functions, one in four.
+# so each limit trades harmful differences found against harmless ones shown. docs/assurance.md
+# gives both.
 # A name that more statements have is no close tie.
 WIDEST_TIE = 12
 # The statements of a function that has one purpose, so that all of it bears on its use.

@@ -33,8 +33,13 @@ def version(text, marks):
     return {path: content for path, content in files.items() if content.strip()}
 
 
-def findings(judge, text, tree):
-    old, new, before, after = (version(text, t + fix) for t in (UPSTREAM, tree) for fix in "-+")
+def saved_on_windows(files):
+    return {path: "\ufeff" + content.replace("\n", "\r\n") for path, content in files.items()}
+
+
+def findings(judge, text, tree, save=dict):
+    versions = (version(text, marks + fix) for marks in (UPSTREAM, tree) for fix in "-+")
+    old, new, before, after = map(save, versions)
     trees = map(judge.tree, (before, after, old))
     found = compare(judge.store, judge.changes(old, new), *trees)
     return [f"{each.code} {each.message}" for each in found if each.about_code]
@@ -48,3 +53,4 @@ def test_drift(judge, name):
     unspaced = (each.replace(" ", "") for each in found if each.startswith(code))
     assert any(reason.replace(" ", "") in each for each in unspaced), found
     assert findings(judge, text, HARMLESS) == []
+    assert findings(judge, text, WRONG, saved_on_windows) == found

@@ -77,12 +77,13 @@ def _acts(body: Body, index: int) -> bool:
 def _finding(met: Mapping[Difference, tuple[Line, Way]]) -> Finding:
     line, way = next(iter(met.values()))
     names = ", ".join(dict.fromkeys(f"`{each.name}`" for each in way.ties if each.name))
-    why = f"the new {way.edit.item.quoted} is tied by {names or 'its block'} to code that differs"
+    edit = f"{way.edit.item.quoted} ({way.edit.passage.source.path}:{way.edit.item.line})"
     shown = list(dict.fromkeys(_shown(each, at) for each, (at, _) in met.items()))
     if rest := shown[_SHOWN:]:
         shown[_SHOWN:] = [f"and {len(rest)} more"]
     at = (_likest(next(iter(met)).ours, line) or line.passage.ours.items[0]).line
-    return finding_at(line.passage.source, at, "TIED_CODE_DIFFERS", f"{why}: {'; '.join(shown)}")
+    text = f"{'; '.join(shown)}. That is tied by {names or 'its block'} to the new {edit}"
+    return finding_at(line.passage.source, at, "TIED_CODE_DIFFERS", text)
 
 
 def _shown(difference: Difference, line: Line) -> str:

@@ -109,7 +109,7 @@ def _unknown_imports(
         return
     end = words.index("import")
     module = "".join(words[1:end])
-    if (folder := _folder_of(path, module)) is None:
+    if (folder := _folder_of(path, module) or _at_a_root(lookup, path, module)) is None:
         return
     files = (f"{folder}.py", f"{folder}/__init__.py")
     source = next(filter(None, (lookup.source(lookup.after_tree, file) for file in files)), None)
@@ -120,6 +120,18 @@ def _unknown_imports(
             modules = (f"{folder}/{name}", f"{folder}/{name}.py")
             if not any(lookup.store.entry(lookup.after_tree, each) for each in modules):
                 yield name, module
+
+
+def _at_a_root(lookup: Lookup, path: str, module: str) -> PurePosixPath | None:
+    """The same for a module that lies in a folder above the file, or in its `src` or `lib`."""
+
+    def exists(file: str) -> bool:
+        return lookup.store.file_entry(lookup.after_tree, file) is not None
+
+    roots = (x / each for x in PurePosixPath(path).parents for each in ("", "src", "lib"))
+    # A package's own json.py is not what `from json import` means.
+    places = (x.joinpath(*module.split(".")) for x in roots if not exists(str(x / "__init__.py")))
+    return next((x for x in places if exists(f"{x}.py") or exists(f"{x}/__init__.py")), None)
 
 
 def _folder_of(path: str, module: str) -> PurePosixPath | None:
