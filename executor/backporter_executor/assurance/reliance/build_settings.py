@@ -7,55 +7,17 @@ let copy = vec![0; n];     the fix
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from backporter_executor.base.findings import Finding
 from backporter_executor.semantics.definitions import Tree
 from backporter_executor.semantics.lookup import Lookup, added_items
 from backporter_executor.semantics.sections import finding_at
 from backporter_executor.semantics.versions import StableVersions
-
-
-class _Setting(NamedTuple):
-    suffixes: tuple[str, ...]  # of the source files that it governs
-    home: str  # its file, in the source file's folder or above; empty for the source file itself
-    line: bytes  # a pattern
-    needed_by: str  # a pattern for a statement, with spaces between its words
-    effect: str
-    is_harm_if_set: bool = True  # or else it is one if only upstream has it
-
-
-_SETTINGS = (
-    _Setting(
-        (".rs",),
-        "lib.rs",
-        rb"#!\[no_std\]",
-        r"\bstd ::|\b(vec|format) !|\b(Vec|String|Box) ::",
-        "there is no standard library",
-    ),
-    _Setting(
-        (".rs",), "Cargo.toml", rb'panic *= *"abort"', "catch_unwind", "no panic can be caught"
-    ),
-    _Setting(
-        (".ts", ".tsx"),
-        "tsconfig.json",
-        rb'(?i)"target" *: *"es[35]"',
-        r"\b(e|err|error) instanceof|instanceof \w+Error\b",
-        "an error is no instance of its own class",
-    ),
-    _Setting(
-        (".rb",),
-        "",
-        rb"(?i)#.*coding: *(binary|ascii-8bit)",
-        r"\\x[89A-Fa-f]",
-        "a literal is text, and not bytes",
-        is_harm_if_set=False,
-    ),
-)
+from backporter_executor.syntax.build_settings import SETTINGS, Setting
 
 
 def build_setting_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
-    for setting in (each for each in _SETTINGS if stable.path.endswith(each.suffixes)):
+    for setting in (each for each in SETTINGS if stable.path.endswith(each.suffixes)):
         needs = re.compile(setting.needed_by).search
         item = next((x for _, _, x in added_items(stable) if needs(" ".join(x.words))), None)
         older = (" ".join(each.words) for each in stable.before.statements)
@@ -70,7 +32,7 @@ def build_setting_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Fin
             yield finding_at(stable.after, item.line, "DECLARED_OTHERWISE", text)
 
 
-def _line_in(tree: Tree, path: str, setting: _Setting) -> str:
+def _line_in(tree: Tree, path: str, setting: Setting) -> str:
     """As the nearest such file has it, with that file's path."""
     homes = [str(each / setting.home) for each in PurePosixPath(path).parents]
     for home in homes if setting.home else [path]:
