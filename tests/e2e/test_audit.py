@@ -115,9 +115,11 @@ def test_a_name_that_does_not_resolve_comes_before_more_doubts_of_other_kinds(yo
     yocto.change("    int value = 0;\n", "    int value = 0;\n    int last = 7;\n")
     bounded = guard.replace("7", "last") + line
     pick, divide = yocto.change(line, bounded), yocto.fix("divide")
-    rewritten = "    total++;\n    if (parts < 0)\n        return 1;\n    share = total % parts;\n"
+    functions = SOURCE[SOURCE.index("int divide") : SOURCE.index("        return 2;")]
+    rewritten = functions.replace("/ parts", "% parts").replace("argc < 2", "argc < 3")
+    rewritten = rewritten.replace("strlen(text)", "strlen(text) + 1")
     edits = {
-        "CVE-2099-0001.patch": (FLAWS["divide"][0], rewritten, divide),
+        "CVE-2099-0001.patch": (functions, rewritten, divide),
         "CVE-2099-0002.patch": (line, bounded, pick),
     }
     carry(yocto, edits)
