@@ -119,8 +119,8 @@ def test_a_name_that_does_not_resolve_comes_before_more_doubts_of_other_kinds(yo
     rewritten = functions.replace("/ parts", "% parts").replace("argc < 2", "argc < 3")
     rewritten = rewritten.replace("strlen(text)", "strlen(text) + 1")
     edits = {
-        "CVE-2099-0001.patch": (functions, rewritten, divide),
         "CVE-2099-0002.patch": (line, bounded, pick),
+        "CVE-2099-0001.patch": (functions, rewritten, divide),
     }
     carry(yocto, edits)
     words = "--recipe", "tiny-native", "--mirror-dir", yocto.mirrors, "--out", tmp_path / "out"
