@@ -245,13 +245,7 @@ class Body:
 
     @cached_property
     def _parents(self) -> list[int]:
-        parents: list[int] = []
-        for index, item in enumerate(self.items):
-            parent = index - 1
-            while parent >= 0 and self.items[parent].depth >= item.depth:
-                parent = parents[parent]
-            parents.append(parent)
-        return parents
+        return parents_of(self.items)
 
     @cached_property
     def _ends(self) -> list[int]:
@@ -260,6 +254,17 @@ class Body:
             if (parent := self._parents[index]) >= 0:
                 ends[parent] = max(ends[parent], ends[index])
         return ends
+
+
+def parents_of(items: Sequence[SectionStatement]) -> list[int]:
+    """For each statement, the one that heads its block, or -1."""
+    parents: list[int] = []
+    for index, item in enumerate(items):
+        parent = index - 1
+        while parent >= 0 and items[parent].depth >= item.depth:
+            parent = parents[parent]
+        parents.append(parent)
+    return parents
 
 
 def _assignment(item: SectionStatement) -> Assignment | None:

@@ -30,11 +30,7 @@ def newer_than_toolchain(lookup: Lookup, stable: StableVersions) -> Iterator[Nam
         return
     modules = imported_names(stable.after)
     for _, _, item, use in new_uses(stable):
-        is_new = use.owner in modules and not stable.before.mentions(use.name)
-        is_the_fixs = any(
-            lookup.result.defined_in(x.path, use.name) for x in lookup.stables if is_new
-        )
-        if is_new and not is_the_fixs and not lookup.is_mentioned(use.name):
+        if use.owner in modules and _is_new_to_tree(lookup, stable, use.name):
             yield NameProblem(use.name, item.line, FROM_A_LIBRARY)
 
 
@@ -49,17 +45,19 @@ def taken_up_since(lookup: Lookup, stable: StableVersions) -> Iterator[NameProbl
         is_called = any(each.name == use.name for each in calls_in(language, item.words))
         if not (is_global and is_called) or language.is_standard_name(use.name):
             continue
-        is_new = not (stable.before.mentions(use.name) or use.name in imported_names(stable.after))
-        is_the_fixs = any(
-            lookup.result.defined_in(x.path, use.name) for x in lookup.stables if is_new
-        )
-        if (
-            is_new
-            and not is_the_fixs
-            and not lookup.is_mentioned(use.name)
-            and lookup.upstream_users(use.name)
-        ):
+        is_imported = use.name in imported_names(stable.after)
+        is_new = not is_imported and _is_new_to_tree(lookup, stable, use.name)
+        if is_new and lookup.upstream_users(use.name):
             yield NameProblem(use.name, item.line, FROM_A_LIBRARY)
+
+
+def _is_new_to_tree(lookup: Lookup, stable: StableVersions, name: str) -> bool:
+    """Whether no stable file had the name, and the fix does not define it either."""
+    return not (
+        stable.before.mentions(name)
+        or any(lookup.result.defined_in(each.path, name) for each in lookup.stables)
+        or lookup.is_mentioned(name)
+    )
 
 
 def shares_loop_variables_only_here(lookup: Lookup, stable: StableVersions) -> bool:

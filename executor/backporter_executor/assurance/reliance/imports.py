@@ -106,18 +106,20 @@ def circle_doubts(lookup: Lookup, stable: StableVersions) -> Iterator[Finding]:
         if (module := module_of(each.words)) in older:
             continue
         is_package = language.imports_packages
-        for path in lookup.result.neighbours.files_of(module, stable.path, is_package=is_package):
-            there, home = (lookup.upstream_path(x) for x in (path, stable.path))
-            is_other = lookup.result.content(path) != lookup.upstream.content(there)
-            if (
-                is_other
-                and _loads(lookup.result, path, stable.path)
-                and not _loads(lookup.upstream, there, home)
-            ):
-                text = f"the new {quotation(each.words)} closes a circle"
-                text += f": {path} imports this file, and upstream's does not"
-                yield finding_at(stable.after, each.line, "DECLARED_OTHERWISE", text)
-                break
+        files = lookup.result.neighbours.files_of(module, stable.path, is_package=is_package)
+        if path := next((x for x in files if _loads_only_here(lookup, x, stable.path)), ""):
+            text = f"the new {quotation(each.words)} closes a circle"
+            text += f": {path} imports this file, and upstream's does not"
+            yield finding_at(stable.after, each.line, "DECLARED_OTHERWISE", text)
+
+
+def _loads_only_here(lookup: Lookup, user: str, path: str) -> bool:
+    there = lookup.upstream_path(user)
+    return (
+        lookup.result.content(user) != lookup.upstream.content(there)
+        and _loads(lookup.result, user, path)
+        and not _loads(lookup.upstream, there, lookup.upstream_path(path))
+    )
 
 
 def _loads(tree: Tree, user: str, path: str) -> bool:

@@ -17,14 +17,11 @@ from backporter_executor.semantics.sections import SectionStatement, finding_at
 
 def initialiser_doubts(lookup: Lookup, pair: FunctionPair) -> Iterator[Finding]:
     head, path = pair.head, pair.stable.path
-    is_edited = any(pair.ours.items[each.ours] is head for each in pair.edits)
-    for member, other in _reads(head) if head and is_edited else ():
+    if not head or not any(pair.ours.items[each.ours] is head for each in pair.edits):
+        return
+    for member, other in _reads(head):
         is_early = _precedes(lookup.result, path, member, other)
-        if (
-            head
-            and is_early
-            and _precedes(lookup.upstream, lookup.upstream_path(path), other, member)
-        ):
+        if is_early and _precedes(lookup.upstream, lookup.upstream_path(path), other, member):
             text = f"`{member}` is now made from `{other}`, which only upstream declares before it"
             yield finding_at(pair.stable.after, head.line, "DECLARED_OTHERWISE", text)
 

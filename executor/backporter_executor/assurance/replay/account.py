@@ -15,9 +15,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from backporter_executor.assurance import thresholds
-from backporter_executor.assurance.replay.blocks import parents_of
 from backporter_executor.assurance.replay.correspondence import Correspondence, likeness
 from backporter_executor.base.sequences import align, differences
+from backporter_executor.semantics.functions import parents_of
 from backporter_executor.semantics.sections import SectionStatement, comparison_keys
 from backporter_executor.syntax.model import Words
 

@@ -10,19 +10,11 @@ For example:
 
 from collections.abc import Iterator, Sequence
 
+from backporter_executor.semantics.functions import parents_of
 from backporter_executor.semantics.quoting import quotation, quotation_beside
 from backporter_executor.semantics.sections import SectionStatement
 
 Items = Sequence[SectionStatement]
-
-
-def parents_of(items: Items) -> list[int]:
-    parents: list[int] = []
-    for index, item in enumerate(items):
-        parents.append(
-            next((i for i in open_at(parents, index) if items[i].depth < item.depth), -1)
-        )
-    return parents
 
 
 def open_at(parents: Sequence[int], position: int) -> Iterator[int]:

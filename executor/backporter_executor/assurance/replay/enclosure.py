@@ -15,11 +15,11 @@ from backporter_executor.assurance.replay.blocks import (
     block_contrast,
     branch_contrast,
     open_at,
-    parents_of,
     sibling_before,
 )
 from backporter_executor.assurance.replay.correspondence import Correspondence, same_conditions
 from backporter_executor.base.sequences import cut
+from backporter_executor.semantics.functions import parents_of
 from backporter_executor.semantics.sections import SectionStatement
 from backporter_executor.syntax.model import Words
 

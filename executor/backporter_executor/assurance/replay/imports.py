@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from backporter_executor.assurance.replay.blocks import parents_of
+from backporter_executor.semantics.functions import parents_of
 from backporter_executor.semantics.sections import SectionStatement
 from backporter_executor.syntax.import_lists import single_imports
 from backporter_executor.syntax.model import WILDCARD, Words

@@ -43,14 +43,16 @@ def _with_follow_ups(job: Resources) -> Resources:
 
 def _is_correction(job: Resources, finding: Finding) -> bool:
     """A revert stays a finding. So does a commit to other files that merely names a fix."""
+    if not finding.about_code or finding.code == "REVERTED_UPSTREAM":
+        return False
     if finding.code != "FOLLOW_UP":
-        return finding.about_code and finding.code != "REVERTED_UPSTREAM"
+        return True
     store = job.store
     fixed = {
         x.upstream_path for fix in job.spec.fixes for x in job.changes_of(fix, job.spec.base_tree)
     }
     later = code_difference(store, store.commit(finding.commit))
-    return finding.about_code and not fixed.isdisjoint(later)
+    return not fixed.isdisjoint(later)
 
 
 def _with_prerequisites(job: Resources) -> Resources:
